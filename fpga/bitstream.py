@@ -84,5 +84,5 @@ def describe(attempts: Sequence[Attempt], tools: Tools) -> dict[str, Any]:
         "seed": placement.seed,
         "available": placement.resources("available"),
         "seeds": [{"seed": attempt.placement.seed, **attempt.figures()} for attempt in attempts],
-        "tools": {tool: tools.version(tool) for tool in ("yosys", f"nextpnr-{board.family.name}")},
+        "tools": {tool: tools.version(tool) for tool in ("yosys", board.family.placer)},
     }

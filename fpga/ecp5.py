@@ -25,6 +25,7 @@ class Ecp5(Family):
     lock_us = None
     resources: ClassVar = {"luts": "TRELLIS_COMB", "dsps": "MULT18X18D", "block_rams": "DP16KD"}
     synthesis = "synth_lattice -family ecp5 -no-rw-check -nodsp"
+    oldest_yosys = "0.62"
     suffix = ".bit"
     file_arguments = ("--lpf", "pins", "--textcfg", "routed.asc")
     pack_command = ("ecppack", "--compress", "routed.asc", "bitstream")

@@ -10,6 +10,8 @@ from amaranth import Module, Signal, Value
 from amaranth.hdl import IOPort
 from amaranth.lib import io
 
+from .programs import OLDEST
+
 if TYPE_CHECKING:
     from .board import Board
 
@@ -33,12 +35,22 @@ class Family(ABC):
     resources: ClassVar[Mapping[str, str]]
     """nextpnr's name for each of ours."""
     synthesis: ClassVar[str]
+    oldest_yosys: ClassVar[str] = OLDEST["yosys"]
     suffix: ClassVar[str]
     """Of a bitstream."""
     file_arguments: ClassVar[tuple[str, ...]]
     """Make nextpnr read ``pins`` and write ``routed.asc``."""
     pack_command: ClassVar[tuple[str, ...]]
     """Turns ``routed.asc`` into ``bitstream``."""
+
+    @property
+    def placer(self) -> str:
+        return f"nextpnr-{self.name}"
+
+    @property
+    def programs(self) -> tuple[str, ...]:
+        """What a build runs after Yosys."""
+        return self.placer, self.pack_command[0]
 
     @abstractmethod
     def primitives(self, device: str) -> object:

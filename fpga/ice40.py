@@ -37,8 +37,9 @@ class Ice40(Family):
     }
     # Never -dsp: it rewrites multipliers instantiated in 8x8 mode to 16x16.
     # W is a wire's delay in ps. With Yosys's own, a third of the truth, it trades levels of logic for area.
+    # ABC9 is the default only in recent versions.
     synthesis = (
-        "scratchpad -set synth_ice40.abc9.W 2500; synth_ice40 -device u -no-rw-check -dffe_min_ce_use 4"
+        "scratchpad -set synth_ice40.abc9.W 2500; synth_ice40 -abc9 -device u -no-rw-check -dffe_min_ce_use 4"
     )
     suffix = ".bin"
     file_arguments = ("--pcf", "pins", "--asc", "routed.asc")

@@ -12,8 +12,9 @@ from fedroute.model.errors import FedrouteError
 
 from .board import Board
 from .chip import Chip
+from .programs import identity, installed
 from .synthesis import TOP, Netlist
-from .tools import Tools, Workshop, cached, installed
+from .tools import Tools, Workshop, cached
 from .verilog import to_rtlil
 
 INPUT_SKEW_NS = 3
@@ -41,7 +42,7 @@ class Placement:
 
     @property
     def log(self) -> Path:
-        return self.folder / f"nextpnr-{self.board.family.name}.log"
+        return self.folder / f"{self.board.family.placer}.log"
 
     @cached_property
     def report(self) -> dict[str, Any]:
@@ -78,7 +79,7 @@ class Placement:
         def make(workshop: Workshop) -> None:
             workshop.call("icetime", [program, *arguments])
 
-        log = cached("icetime", (program, arguments), make) / "icetime.log"
+        log = cached("icetime", (identity("icetime"), arguments), make) / "icetime.log"
         return float(re.findall(r"Total path delay: .* \((.*) MHz\)", log.read_text())[-1])
 
 
@@ -101,7 +102,7 @@ def place(board: Board, netlist: Netlist, seed: int = 1, tools: Tools = Tools.BU
         f"delete ={TOP}; design -copy-from accelerator {TOP}",
         "hierarchy -top chip; flatten; delete t:$scopeinfo; blackbox =A:whitebox; write_json chip.json",
     )
-    placer, constraints = f"nextpnr-{family.name}", family.constraints(board)
+    constraints = family.constraints(board)
     arguments = [*_FILES, *family.part_arguments(board), *family.file_arguments]
     arguments += [
         "--freq",
@@ -117,9 +118,10 @@ def place(board: Board, netlist: Netlist, seed: int = 1, tools: Tools = Tools.BU
         (workshop.folder / "chip.il").write_text(wrapper)
         (workshop.folder / "pins").write_text(constraints)
         workshop.yosys(*script)
-        workshop.run(placer, *arguments)
+        workshop.run(family.placer, *arguments)
         workshop.run(*family.pack_command)
         (workshop.folder / "netlist.json").unlink()
 
-    inputs = netlist.folder.name, wrapper, script, constraints, arguments, tools.version(placer)
+    programs = [tools.identity(tool) for tool in family.programs]
+    inputs = netlist.folder.name, wrapper, script, constraints, arguments, family.pack_command, programs
     return Placement(board, seed, cached("placements", inputs, make, tools))

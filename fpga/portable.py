@@ -8,7 +8,7 @@ from typing import Any
 
 from amaranth.lib import wiring
 
-from .tools import Tools, Workshop, cached
+from .tools import Workshop, cached
 from .verilog import to_rtlil
 
 _RULES = Path(__file__).with_name("exact_widths.v")
@@ -31,7 +31,7 @@ def portable(component: wiring.Component, name: str) -> str:
         (workshop.folder / "rules.v").write_text(rules)
         workshop.yosys(*script)
 
-    folder = cached("portable", (design, rules, script, Tools.BUNDLED.version("yosys")), make)
+    folder = cached("portable", (design, rules, script), make)
     module = json.loads((folder / "design.json").read_text())["modules"][name]
     verilog = _without_initial_contents((folder / "design.v").read_text())
     return verilog.replace("endmodule", f"{_unused(module)}endmodule")

@@ -7,7 +7,7 @@ from pathlib import Path
 from fedroute.model.errors import FedrouteError
 
 from .board import Board
-from .tools import installed
+from .programs import installed
 
 PROGRAM = "openFPGALoader"
 _HEADER_BYTES = 1024

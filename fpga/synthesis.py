@@ -60,7 +60,7 @@ def map_design(component: wiring.Component, device: str, tools: Tools = Tools.BU
         "connect -nomap -nounset -set no_reset 1'0; add -input rst 1; cd",
         f"{family.synthesis} -top {TOP} -run coarse:check",
         "delete t:$scopeinfo; opt_clean; check -assert -noinit; stat",
-        f"select {TOP}; write_json -selected netlist.json",
+        f"select {TOP}; json -o netlist.json",
         # Simulators wake on every bit of a vector that any cell drives.
         "splitnets; opt_clean -purge; write_verilog -selected -noattr netlist.v",
     )
@@ -69,7 +69,7 @@ def map_design(component: wiring.Component, device: str, tools: Tools = Tools.BU
         (workshop.folder / "design.il").write_text(design)
         workshop.yosys(*script)
 
-    return Netlist(cached("netlists", (design, script, tools.version("yosys")), make, tools))
+    return Netlist(cached("netlists", (design, script), make, tools))
 
 
 def synthesise(board: Board, tools: Tools = Tools.BUNDLED) -> Netlist:

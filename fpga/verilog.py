@@ -4,7 +4,7 @@ from amaranth import Elaboratable
 from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth.lib import wiring
 
-from .tools import Tools, Workshop, cached
+from .tools import Workshop, cached
 
 _PASSES = ("proc -nomux -norom", "memory_collect")
 
@@ -23,5 +23,5 @@ def emit(component: wiring.Component, name: str = "fedroute") -> str:
         (workshop.folder / "design.il").write_text(design)
         workshop.yosys(*script)
 
-    folder = cached("verilog", (design, script, Tools.BUNDLED.version("yosys")), make)
+    folder = cached("verilog", (design, script), make)
     return (folder / "design.v").read_text()

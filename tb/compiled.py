@@ -18,8 +18,9 @@ from fedroute.model.pointers import request
 from fedroute.model.weights import Model
 from fedroute.rtl.protocol import LAYER
 
+from . import cxxrtl
 from .design import core, emitted, streamlined
-from .toolchain import shared_library, written
+from .toolchain import has_verilator, shared_library, written
 
 _NODE = Path(__file__).with_name("node.v")
 _BROKEN = "The compiled design gave no sound answer; `fedroute verify` will show where it goes wrong."
@@ -38,9 +39,12 @@ def _message_header() -> str:
 @cache
 def _library(config: Config) -> ctypes.CDLL:
     headers = written(HEADER_NAME, c_header()), written("message.h", _message_header())
-    shims = [_NODE.with_suffix(".cpp"), *C_DRIVER, *headers]
+    shims = [_NODE.with_suffix(".cpp"), _NODE.with_name("node_core.h"), *C_DRIVER, *headers]
     design = streamlined(emitted(config, core))
-    library = shared_library(design, _NODE, shims, {}, "--x-assign", "fast", "--no-timing")
+    if has_verilator():
+        library = shared_library(design, _NODE, shims, {}, "--x-assign", "fast", "--no-timing")
+    else:
+        library = cxxrtl.shared_library(design, _NODE, shims)
     library.create.restype, library.cycles.restype = ctypes.c_void_p, ctypes.c_uint64
     return library
 

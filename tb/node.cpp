@@ -2,28 +2,16 @@
 #include <cstring>
 #include <vector>
 
-#include "Vtop.h"
 #include "fedroute.h"
 #include "message.h"
-#include "verilated.h"
-
-double sc_time_stamp() { return 0; }
+#include "node_core.h"
 
 namespace {
 
 constexpr uint64_t PATIENCE_CYCLES = 1 << 22;
 
-VerilatedContext* context() {
-    static auto* shared = [] {
-        auto* made = new VerilatedContext;
-        made->threads(1);
-        return made;
-    }();
-    return shared;
-}
-
 struct Node {
-    Vtop core{context(), ""};
+    Core core;
     fedroute_chip driver;
     std::vector<uint8_t> buffer, answers;
     uint64_t cycles = 0;

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fedroute.fpga.tools import Workshop, installed
+from fedroute.fpga import programs
+from fedroute.fpga.tools import Workshop
 from fedroute.model.storage import cache_folder, replacing
 
 from .design import Design
@@ -30,11 +31,11 @@ _RUNTIME = {
 }
 """The parts of Verilator's library that each option needs."""
 _VERILATOR_FLAGS = ("--cc", "--prefix", "Vtop", "-O3", "--timescale", "1ps/1ps", "-Wno-fatal", "-Wno-lint")
-_VERILATOR_FLAGS += ("--output-split-cfuncs", "1000", "--no-sched-zero-delay")
+_VERILATOR_FLAGS += ("--output-split-cfuncs", "1000")
 
 
 def tool(name: str) -> str:
-    return installed(name, _REMEDY)
+    return programs.installed(name, _REMEDY)
 
 
 def verilator_seed(seed: int) -> int:
@@ -60,27 +61,42 @@ def written(name: str, text: str) -> Path:
     return built(name, [], text, lambda path: path.write_text(text))
 
 
+def has_verilator() -> bool:
+    return programs.status("verilator") == programs.status("c++") == "ok"
+
+
+def require_verilator() -> None:
+    _versions("verilator", "c++")
+
+
+def _versions(*names: str) -> list[object]:
+    return [programs.identity(name) for name in names if tool(name)]
+
+
 @cache
-def _ask(name: str, *arguments: str) -> str:
-    return subprocess.run([tool(name), *arguments], capture_output=True, text=True).stdout.strip()
-
-
-def _versions() -> tuple[str, str]:
-    return _ask("verilator", "--version"), _ask("c++", "--version")
-
-
 def _include() -> Path:
-    return Path(_ask("verilator", "--getenv", "VERILATOR_ROOT")) / "include"
+    root = subprocess.check_output([tool("verilator"), "--getenv", "VERILATOR_ROOT"], text=True)
+    return Path(root.strip()) / "include"
+
+
+def compile_cxx(product: Path, *arguments: object) -> None:
+    run(product.parent, "c++", *_CXX_FLAGS, "-I.", *arguments, "-o", product)
+
+
+def shim_arguments(shims: Sequence[Path]) -> list[object]:
+    """The compiler's arguments for the headers and the C files among ``shims``."""
+    c_files = [word for shim in shims if shim.suffix == ".c" for word in ("-xc", shim)]
+    return [*(f"-I{shim.parent}" for shim in shims), *c_files]
 
 
 def _compile(product: Path, *arguments: object) -> None:
-    includes = "-I.", f"-I{_include()}", f"-I{_include() / 'vltstd'}"
-    run(product.parent, "c++", *_CXX_FLAGS, *includes, *arguments, "-o", product)
+    compile_cxx(product, f"-I{_include()}", f"-I{_include() / 'vltstd'}", *arguments)
 
 
 def _runtime(part: str) -> Path:
     source = _include() / f"{part}.cpp"
-    return built(f"{part}.o", [source], _versions(), lambda product: _compile(product, "-O1", "-c", source))
+    versions = _versions("verilator", "c++")
+    return built(f"{part}.o", [source], versions, lambda product: _compile(product, "-O1", "-c", source))
 
 
 def verilate(
@@ -103,6 +119,7 @@ def verilate(
                 product.parent,
                 "verilator",
                 *(*_VERILATOR_FLAGS, *options, "-Mdir", generated.name, "--top-module", top.stem),
+                *([] if programs.older_than("verilator", "5.046") else ["--no-sched-zero-delay"]),
                 *(f"-D{define}" for define in design.defines),
                 *_copies(product.parent, top, *design.files),
             )
@@ -111,11 +128,10 @@ def verilate(
             flags += [f"-I{folder}" for folder in (generated, *(shim.parent for shim in shims))]
             optimise = f"-O{design.optimisation}"
             _compile(generated / "all.o", optimise, "-fvisibility-inlines-hidden", *flags, "-c", "all.cc")
-            c_files = [word for shim in shims if shim.suffix == ".c" for word in ("-xc", shim)]
-            _compile(product, optimise, *flags, generated / "all.o", *runtime, *c_files, *link)
+            _compile(product, optimise, *flags, generated / "all.o", *runtime, *shim_arguments(shims), *link)
         shutil.rmtree(generated)
 
-    settings = _versions(), design.defines, design.optimisation, macros, options, link
+    settings = _versions("verilator", "c++"), design.defines, design.optimisation, macros, options, link
     return built(top.stem, [top, *design.files, *shims], settings, make)
 
 
@@ -146,7 +162,7 @@ def icarus(design: Design, *tops: Path) -> Path:
         files = _copies(product.parent, *tops, *design.files)
         run(product.parent, "iverilog", "-g2005", "-o", product.name, *options, *files)
 
-    return built("design.vvp", [*tops, *design.files], (_ask("iverilog", "-V"), design.defines), make)
+    return built("design.vvp", [*tops, *design.files], (_versions("iverilog"), design.defines), make)
 
 
 def _copies(folder: Path, *files: Path) -> list[str]:

@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fedroute.fpga.board import Board
-from fedroute.fpga.tools import Workshop, cached, installed
+from fedroute.fpga.programs import identity, installed
+from fedroute.fpga.tools import Workshop, cached
 from fedroute.model.errors import FedrouteError
 
 from .design import Design
@@ -93,7 +94,11 @@ def unpacked_design(bitstream: Path, board: Board) -> Design:
         workshop.call("iceunpack", [unpack, "bitstream", "bits.asc"])
         workshop.call("icebox_vlog", [to_verilog, "-d", board.package, "-p", "pins", "bits.asc"])
 
-    folder = cached("unpacked", (bitstream.read_bytes(), pins), make)
+    folder = cached(
+        "unpacked",
+        (bitstream.read_bytes(), pins, board.package, identity(unpack), identity(to_verilog)),
+        make,
+    )
     printed = (folder / "icebox_vlog.log").read_text()
     verilog = printed[printed.index("module chip") : printed.rindex("endmodule")]
     blocks = _blocks(verilog, (folder / "bits.asc").read_text(), _database(to_verilog))

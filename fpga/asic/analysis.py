@@ -6,7 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..tools import ToolError, Workshop, cached, installed
+from ..programs import identity, installed
+from ..tools import ToolError, Workshop, cached
 from .mapping import CLOCKS, Mapping
 
 RAM_ACCESS_NS = 2.0
@@ -45,7 +46,7 @@ def analyse(mapping: Mapping) -> Analysis:
         if error := re.search(r"^Error:? (.*?)\.?$", log.read_text(errors="replace"), re.MULTILINE):
             raise ToolError("OpenSTA", error[1], log)
 
-    folder = cached("asic-analyses", (mapping.folder.name, script, program), make)
+    folder = cached("asic-analyses", (mapping.folder.name, script, identity("sta")), make)
     results: dict[str, dict[str, list[float]]] = defaultdict(dict)
     for line in (folder / "results.txt").read_text().splitlines():
         kind, name, *numbers = line.split()

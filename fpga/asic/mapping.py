@@ -24,7 +24,7 @@ _MAP = (
     f"abc -liberty cells.lib -constr abc.constraints -script {_ABC}",
     "setundef -zero; splitnets -ports; rename -hide w:* t:* t:$mem_v2 %d; opt_clean -purge; check -assert",
     "rename -enumerate -pattern n%; tee -o area.json stat -json -liberty cells.lib",
-    f"select {TOP}; write_json -selected netlist.json; write_verilog -selected -noattr netlist.v",
+    f"select {TOP}; json -o netlist.json; write_verilog -selected -noattr netlist.v",
     # For timing, each RAM's pins become ports.
     "expose -evert t:$mem_v2; write_verilog -selected -noattr -simple-lhs -nohex -nodec logic.v",
 )
@@ -113,7 +113,7 @@ def map_cells(verilog: str, library: Library, tools: Tools = Tools.BUNDLED) -> M
         (workshop.folder / "abc.constraints").write_text(f"set_driving_cell {library.driver}\nset_load 10\n")
         workshop.yosys(*_MAP)
 
-    inputs = verilog, library.digest, _MAP, tools.version("yosys")
+    inputs = verilog, library.digest, library.driver, _MAP
     mapping = Mapping(library, cached("asic", inputs, make, tools))
     kinds = {cell["type"] for cell in mapping.cells.values()}
     if unmapped := sorted(kind for kind in kinds if kind.startswith("$") and kind != "$mem_v2"):

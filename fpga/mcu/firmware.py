@@ -1,19 +1,17 @@
 """The C library's sources for one shape, and its build for a Cortex-M4."""
 
-import shutil
-import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
-
-from filelock import FileLock
 
 from fedroute.model import config
 from fedroute.model.architecture import Architecture
 from fedroute.model.engine import DEFAULT_LEARNING
-from fedroute.model.errors import FedrouteError
 from fedroute.model.message import Status
-from fedroute.model.storage import cache_folder, replacing, source_files
+from fedroute.model.storage import replacing, source_files
 from fedroute.model.weights import Model
+
+from ..tools import Workshop, cached
 
 LIBRARY = Path(__file__).with_name("library")
 INPUT_GROUP = 8
@@ -67,13 +65,17 @@ def shape_header(architecture: Architecture) -> str:
     return "\n".join([heading, *lines, f"typedef enum {{ {statuses} }} frn_status;\n"])
 
 
+def _sources(architecture: Architecture) -> dict[str, str]:
+    files = {source.name: source.read_text() for source in source_files(LIBRARY)}
+    return files | {"fedroute_shape.h": shape_header(architecture)}
+
+
 def write_library(model: Model, folder: Path) -> list[Path]:
     """The library for ``model``'s shape, with its weights as ``frn_model`` in model.c."""
     weights = (
         f'#include "fedroute_node.h"\n\nconst frn_vector frn_model = {_braces([model.masters.tolist()])};\n'
     )
-    files = {source.name: source.read_text() for source in source_files(LIBRARY)}
-    files |= {"fedroute_shape.h": shape_header(model.architecture), "model.c": weights}
+    files = _sources(model.architecture) | {"model.c": weights}
     for name, text in files.items():
         with replacing(folder / name) as scratch:
             scratch.write_text(text)
@@ -82,21 +84,14 @@ def write_library(model: Model, folder: Path) -> list[Path]:
 
 def build_firmware(architecture: Architecture, tuned: bool) -> Path:
     """An ELF file of the library's functions, cached."""
-    header, variant = shape_header(architecture), "tuned" if tuned else "plain"
-    folder = cache_folder("firmware", [Path(__file__), *source_files(LIBRARY)], header + variant)
-    image = folder / "firmware.elf"
-    with FileLock(folder / "lock"):
-        if not image.exists():
-            for source in source_files(LIBRARY):  # copytree would copy a read-only folder's mode too
-                shutil.copyfile(source, folder / source.name)
-            (folder / "fedroute_shape.h").write_text(header)
-            with replacing(image) as scratch:
-                sources = ["node.c", f"network_{variant}.c", f"sums_{variant}.c"]
-                options = [*_TARGET, *["-DFRN_TUNED"] * tuned, "-Wl,--no-gc-sections", "-Wl,-e,frn_load"]
-                command = [sys.executable, "-m", "ziglang", "cc", *options, *sources, "-o", scratch.name]
-                result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-                if result.returncode:
-                    raise FedrouteError(
-                        f"The Cortex-M4 library did not compile in {folder}:\n{result.stderr}"
-                    )
-    return image
+    variant = "tuned" if tuned else "plain"
+    files = _sources(architecture)
+    arguments = [*_TARGET, *["-DFRN_TUNED"] * tuned, "-Wl,--no-gc-sections", "-Wl,-e,frn_load"]
+    arguments += ["node.c", f"network_{variant}.c", f"sums_{variant}.c", "-o", "firmware.elf"]
+
+    def make(workshop: Workshop) -> None:
+        for name, text in files.items():
+            (workshop.folder / name).write_text(text)
+        workshop.call("zig", [sys.executable, "-m", "ziglang", "cc", *arguments])
+
+    return cached("firmware", (files, arguments, metadata.version("ziglang")), make) / "firmware.elf"

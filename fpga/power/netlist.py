@@ -10,18 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from filelock import FileLock
 
 from fedroute.model.errors import FedrouteError
-from fedroute.model.storage import cache_folder
 
-from ..tools import Tools, Workshop
+from ..tools import Workshop, cached
 from .gates import CLOCK, FLOP, GATE, PORT, WORD, Circuit, apply
 
 _FLOP = re.compile(r"SB_DFF(N?)E?(SR|SS|R|S|)")
 _BLOCK_RAM = re.compile(r"SB_RAM40_4K(NR)?(NW)?")
 _COPY, _NOT, _MAJORITY = 0b10, 0b01, 0b11101000
 _CLOCK_PINS = {"CLK", "CLOCK", "RCLK", "RCLKN", "WCLK", "WCLKN"}
+_LARGE_RAM_WORDS = 1 << 14
 _SHARED_PIN_LOAD = 0.25
 """A logic tile's eight flip-flops share one enable and one reset; about half of them use it."""
 
@@ -53,14 +52,13 @@ def _multiplier(parameters: dict[str, str]) -> dict[str, Any]:
         "read_verilog -defer +/ice40/cells_sim.v",
         "hierarchy -top SB_MAC16 " + " ".join(f"-chparam {k} {int(v, 2)}" for k, v in parameters.items()),
         "proc; opt; wreduce; alumacc; opt -fine; async2sync; techmap; opt -fast; dffunmap; abc -lut 4; clean",
-        "write_json scratch.json",
+        "write_json model.json",
     ]
-    folder = cache_folder("multiplier", settings=repr((script, Tools.BUNDLED.version("yosys"))))
-    with FileLock(folder / "lock"):
-        if not (folder / "model.json").exists():
-            Workshop(folder).yosys(*script)
-            (folder / "scratch.json").replace(folder / "model.json")
-    return top_module(folder / "model.json")
+
+    def make(workshop: Workshop) -> None:
+        workshop.yosys(*script)
+
+    return top_module(cached("multiplier", script, make) / "model.json")
 
 
 class Netlist:
@@ -92,6 +90,14 @@ class Netlist:
     def forget(self) -> None:
         """Count activity from now on."""
         self.circuit.toggles[:] = self.circuit.ports["accesses"] = 0
+
+    def scramble(self, seed: int) -> None:
+        """Fill the SPRAMs with garbage, since a bitstream does not set them."""
+        random = np.random.default_rng(seed)
+        for start in self.circuit.ports["start"][self._large_ports]:
+            self.circuit.words[start : start + _LARGE_RAM_WORDS] = random.integers(
+                1 << WORD, size=_LARGE_RAM_WORDS
+            )
 
     def activity(self) -> Activity:
         toggles, accesses = self.circuit.toggles, self.circuit.ports["accesses"]
@@ -164,7 +170,7 @@ class Netlist:
         self._large_ports += [len(self._ports), len(self._ports) + 1]
         self._add_port(clock, False, [*pins["CHIPSELECT"], reading], address, pins["DATAOUT"], kept, 0)
         self._add_port(clock, True, pins["CHIPSELECT"] + pins["WREN"], address, pins["DATAIN"], kept, 0)
-        self._words += [0] * (1 << len(address))
+        self._words += [0] * _LARGE_RAM_WORDS
 
     def _add_multiplier(self, parameters: dict[str, str], pins: dict[str, list[int]]) -> None:
         model = _multiplier(parameters)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from .bench.gate_harness import GateHarness
 from .bench.traffic import recorded_traffic
 from .bench.workload import Workload, check, trained
 from .fpga.asic.analysis import Analysis, analyse, opensta
@@ -24,6 +23,7 @@ from .model.architecture import BENCHMARK_SHAPE, Architecture
 from .model.config import COMPACT, Config
 from .rtl.spi import MAX_SCK_MHZ
 from .rtl.uart import BAUD
+from .tb.gate_harness import GateHarness
 from .tb.pins import Pins, SpiPins
 
 CLOCK_MHZ = 48

@@ -14,6 +14,8 @@ from .fpga.tools import Tools
 from .model.config import Config
 from .model.storage import replacing
 from .outputs import check_folder
+from .remembering import remembered
+from .tb.toolchain import require_verilator
 from .terminal import progress
 
 FORMAT = 1
@@ -23,17 +25,19 @@ def build_bitstream(
     board: Board, folder: Path, seeds: int = 1, icetime: bool = False, tools: Tools = Tools.BUNDLED
 ) -> dict[str, Any]:
     """Write ``board``'s bitstream and its description to ``folder``, and return the description."""
-    from .tb.netlist import check_netlist
-
     if icetime:
         icetime_program(board)
-    tools.version(f"nextpnr-{board.family.name}")
+    tools.require("yosys", board.family.oldest_yosys)
+    for program in board.family.programs:
+        tools.require(program)
+    if board.family.name != "ice40":
+        require_verilator()
     check_folder(folder)
     with progress(f"Synthesising for {board.name}"):
         netlist = synthesise(board, tools)
     with progress("Placing, routing and checking the netlist"), ThreadPoolExecutor(1) as pool:
         placing = pool.submit(close_timing, board, netlist, seeds, icetime, tools)
-        checked = check_netlist(netlist.verilog, board.family.name, board.config, board.divisor)
+        checked = _check(netlist.verilog, board.family.name, board.config, board.divisor)
         attempts = placing.result()
     bitstream = folder / board.bitstream_name
     summary = {"bitstream": str(bitstream.absolute()), **describe(attempts, tools), "checked": checked}
@@ -46,17 +50,27 @@ def build_asic(
     """Write the design mapped to a library's cells, and its figures, to ``folder``; return the figures."""
     from .asic import DIVISOR, Asic
     from .fpga.asic.library import load_library
-    from .tb.netlist import check_netlist
 
     library = load_library(liberty)
+    tools.require("yosys")
+    require_verilator()
     check_folder(folder)
     with progress(f"Mapping to {library.process}"):
         asic = Asic.of(library, config, tools)
     with progress("Checking the netlist and simulating its switching"), ThreadPoolExecutor(1) as pool:
-        checking = pool.submit(check_netlist, asic.mapping.verilog, library.path, config, DIVISOR)
+        checking = pool.submit(_check, asic.mapping.verilog, library.path, config, DIVISOR)
         netlist = folder / "asic.v"
         summary = {"netlist": str(netlist.absolute()), **asic.figures(), "checked": checking.result()}
     return _hand_over(asic.mapping.verilog, netlist, summary)
+
+
+def _check(verilog: Path, family: str | Path, config: Config, divisor: int) -> dict[str, int]:
+    def find() -> dict[str, int]:
+        from .tb.netlist import check_netlist
+
+        return check_netlist(verilog, family, config, divisor)
+
+    return remembered((verilog, verilog.read_bytes(), family, config, divisor), find)
 
 
 def _hand_over(product: Path, destination: Path, summary: dict[str, Any]) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def _build(logic: Any, cutoff: int, board: Board, tools: Tools, source: object) 
         workshop.yosys(*script)
         workshop.run("nextpnr-ecp5", *arguments)
 
-    inputs = source, cutoff, script, arguments, tools.version("yosys"), tools.version("nextpnr-ecp5")
+    inputs = source, cutoff, script, arguments, tools.identity("nextpnr-ecp5")
     report = json.loads((cached("da4ml", inputs, make, tools) / "report.json").read_text())
     fmax_mhz = min(clock["achieved"] for clock in report["fmax"].values())
     cycles = len(pipeline.solutions) + CANDIDATES - 1

@@ -7,11 +7,11 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .doctor import TOOLS
+from .fpga import programs
 from .model.errors import FedrouteError
 from .outputs import check_folder
 from .terminal import note, print_json, print_table, progress, say
@@ -27,22 +27,17 @@ Summary = dict[str, Any]
 
 def demo(folder: Path, as_json: bool) -> None:
     check_folder(folder)
-    findings = (tool.examine() for tool in TOOLS if tool.name in ("verilator", "c++"))
-    lacking = [finding for finding in findings if finding.status != "ok"]
-    hardware: Summary = {}
-    with ExitStack() as stack:
-        build = None if lacking else stack.enter_context(_building(folder))
+    with _building(folder) as build:
         comparison = _compare(as_json)
-        if build:
-            hardware = {"verification": _check(), "latency": _time_decisions(), "build": build()}
+        checked = {"verification": _check()} if programs.status("c++") == "ok" else {}
+        hardware = {**checked, "latency": _time_decisions(), "build": build()}
     page = _write(folder, comparison, hardware)
     if as_json:
         print_json({"routers": comparison.rows, **hardware})
-    elif hardware:
+    else:
         _show_hardware(hardware)
-    for finding in lacking:
-        note(f"Skipped the hardware's check, timing and bitstream: {finding.tool} is {finding.status}.")
-        note(f"To get it, {finding.remedy}.")
+    if not checked:
+        note("Skipped routing on the RTL, which needs a C++ compiler: see `fedroute doctor`.")
     note(f"Wrote {page} and {folder / PLOT}")
 
 
@@ -122,12 +117,13 @@ def _latency_rows(hardware: Summary) -> list[Summary]:
 def _show_hardware(hardware: Summary) -> None:
     from .commands.build import print_bitstream
 
-    say(
-        "{nodes} nodes ran on the simulated RTL: {decisions:,} decisions, {learning_steps:,} learning steps "
-        "and {rounds} FedAvg rounds agreed with the reference, bit for bit.\n".format(
-            **hardware["verification"]
+    if "verification" in hardware:
+        say(
+            "{nodes} nodes ran on the simulated RTL: {decisions:,} decisions, {learning_steps:,} learning "
+            "steps and {rounds} FedAvg rounds agreed with the reference, bit for bit.\n".format(
+                **hardware["verification"]
+            )
         )
-    )
     print_bitstream(hardware["build"])
     print_table(
         f"One decision over {CANDIDATES} candidates",
@@ -145,9 +141,9 @@ def _write(folder: Path, comparison: "Comparison", hardware: Summary) -> Path:
 
     with progress("Writing the report"):
         report = comparison.report()
-        if hardware:
-            add_benchmark(report, _latency_rows(hardware))
-            add_builds(report, [hardware["build"] | {"bitstream": Path(hardware["build"]["bitstream"]).name}])
+        add_benchmark(report, _latency_rows(hardware))
+        add_builds(report, [hardware["build"] | {"bitstream": Path(hardware["build"]["bitstream"]).name}])
+        if "verification" in hardware:
             add_verification(report, [hardware["verification"]])
         return report.write(folder, comparison.files | {PLOT: _plot_batteries(comparison)})
 

@@ -46,7 +46,7 @@ def echo(monkeypatch, tmp_path):
 
 @pytest.fixture
 def unchecked(monkeypatch):
-    monkeypatch.setattr(netlist, "check_netlist", lambda *arguments: {"decisions": 0})
+    monkeypatch.setattr(building, "_check", lambda *arguments: {"decisions": 0})
 
 
 @pytest.fixture
@@ -150,7 +150,7 @@ def test_system_tools_are_the_ones_on_the_path(unchecked, tmp_path, monkeypatch)
     board, folder = load_board("icebreaker", clock_mhz=48), tmp_path / "bin"
     folder.mkdir()
     monkeypatch.setenv("PATH", str(folder))
-    with pytest.raises(FedrouteError, match="nextpnr-ice40 is not on PATH"):
+    with pytest.raises(FedrouteError, match="yosys is not on PATH"):
         building.build_bitstream(board, tmp_path, tools=Tools.SYSTEM)
     for tool in "yosys", "nextpnr-ice40", "icepack":
         command = shlex.join(Tools.BUNDLED.command(tool))
@@ -164,6 +164,10 @@ def test_a_cached_step_runs_once_for_callers_at_once_and_again_after_failing(tmp
     with pytest.raises(ZeroDivisionError):
         cached("step", 1, lambda workshop: 1 / 0)
     calls = []
+
+    def make(workshop):
+        calls.append(workshop)
+
     with ThreadPoolExecutor(4) as pool:
-        folders = set(pool.map(lambda inputs: cached("step", inputs, calls.append), [1, 1, 1, 2]))
+        folders = set(pool.map(lambda inputs: cached("step", inputs, make), [1, 1, 1, 2]))
     assert len(calls) == len(folders) == 2

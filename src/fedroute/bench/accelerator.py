@@ -1,19 +1,15 @@
 """The accelerator's rows: simulated latency, and the energy that the model gives for it."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from .. import fpga, rtl, tb
 from ..fpga.board import Board
 from ..fpga.power.constants import TYPICAL, Constants, Range
 from ..fpga.power.energy import Usage, chip_parts, link_parts, waiting_mw
 from ..fpga.power.netlist import Activity
-from ..model import config
-from ..model.storage import cache_folder, replacing, source_files
+from ..remembering import remembered
 from ..rtl.spi import MAX_SCK_MHZ
 from .pin_level import Chip, Measurement, Rig
 from .rows import Row
@@ -43,24 +39,16 @@ _FINISHING_LATE = {"fedavg", "average"}
 def measure(
     power_up: Callable[[], Chip], identity: str, workload: Workload, sck_mhz: float, steps: list[str]
 ) -> dict[str, Measurement]:
-    """Cached by ``identity`` and the sources."""
-    sources = [file for package in (rtl, fpga) for file in source_files(Path(package.__path__[0]))]
-    sources += [
-        *sorted(Path(tb.__path__[0]).glob("harness.*")),
-        Path(tb.__path__[0], "pins.py"),
-        Path(config.__file__),
-    ]
-    sources += [
-        Path(__file__).with_stem(name) for name in ("accelerator", "pin_level", "gate_harness", "workload")
-    ]
-    path = cache_folder("bench", sources, repr((identity, workload.digest, sck_mhz, steps))) / "measured.json"
-    if not path.exists():
+    """Remembered by ``identity``."""
+
+    def find() -> dict[str, Measurement]:
         rig = Rig(power_up(), workload, sck_mhz)
         for step in steps:
             STEPS[step](rig)
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps(rig.measurements()))
-    return {name: Measurement(*fields) for name, fields in json.loads(path.read_text()).items()}
+        return rig.measurements()
+
+    found = remembered((identity, workload.digest, sck_mhz, steps), find)
+    return {name: Measurement(*fields) for name, fields in found.items()}
 
 
 def measure_board(board: Board, workload: Workload, sck_mhz: float, *steps: str) -> dict[str, Measurement]:

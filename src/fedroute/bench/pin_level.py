@@ -13,9 +13,9 @@ from ..fpga.power.netlist import Netlist
 from ..fpga.synthesis import synthesise
 from ..model.agent import Agent
 from ..tb.design import emitted
+from ..tb.gate_harness import GateHarness
 from ..tb.harness import CompiledHarness, Harness, Order
 from ..tb.pins import Pins, SpiPins
-from .gate_harness import GateHarness
 from .workload import HOPS, Workload, check
 
 

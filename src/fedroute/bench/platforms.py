@@ -63,7 +63,9 @@ def _asic(workload: Workload, k: Constants, steps: list[str]) -> list[Row]:
             lambda: [*harness.netlist.activity(), asic.spent_nj(harness)],
         )
 
-    measured = accelerator.measure(power_up, str(asic.mapping.twin()), workload, MAX_SCK_MHZ, steps)
+    measured = accelerator.measure(
+        power_up, repr((asic.mapping.twin(), asic.analysis)), workload, MAX_SCK_MHZ, steps
+    )
     for name, found in measured.items():
         usage = accelerator.usage(found)
         energy = (

@@ -1,5 +1,6 @@
 """What the nodes of a simulated network ask of their engines."""
 
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from ..model import cpu
 from ..model.engine import Binding, Engine
 from ..model.message import Message, Op, Status
 from ..model.storage import cache_folder, replacing, source_files
-from ..model.weights import SHIPPED_MODEL, Model
+from ..model.weights import Model
 
 NETWORK, SEED, DURATION_S = "field-100", 0, 3600
 HOPS = 4096
@@ -63,8 +64,9 @@ def _record() -> Traffic:
 
 def recorded_traffic() -> Traffic:
     """An hour of `fdrl` with the shipped model on `NETWORK`. Cached."""
-    sources = [Path(__file__), SHIPPED_MODEL, *cpu.SOURCES, *source_files(Path(sim.__file__).parent)]
-    path = cache_folder("traffic", sources) / "traffic.npz"
+    sources = [file for module in (sim, cpu) for file in source_files(Path(module.__file__ or "").parent)]
+    versions = repr([metadata.version(name) for name in ("numba", "numpy", "scipy")])
+    path = cache_folder("traffic", [Path(__file__), *sources], versions) / "traffic.npz"
     if not path.exists():
         with replacing(path) as scratch:
             np.savez(scratch, *_record())

@@ -6,7 +6,6 @@ from math import isqrt
 from statistics import fmean
 
 from ..bench import accelerator
-from ..bench.gate_harness import GateHarness
 from ..bench.pin_level import Chip
 from ..bench.traffic import recorded_traffic
 from ..bench.workload import Workload
@@ -21,6 +20,7 @@ from ..model.errors import FedrouteError
 from ..model.weights import Model
 from ..sim.scenario import Scenario
 from ..sim.simulation import simulate
+from ..tb.gate_harness import GateHarness
 from ..training import Schedule, train, trainable
 
 BOARD, ROUTER, CANDIDATES = "icebreaker", "fdrl", 8

@@ -1,20 +1,21 @@
-"""The pins of the synthesised UP5K netlist, in the simulator that counts toggles."""
+"""What ``harness.v`` does, around an iCE40 netlist in the simulator that counts toggles."""
 
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 
-from ..fpga.power import gates
-from ..fpga.power.gates import Circuit, apply
-from ..fpga.power.netlist import Netlist
-from ..model import records
-from ..model.jit import cached_jit
-from ..model.records import I32, I64, U8, new_record, record_dtype
-from ..rtl import governor
-from ..rtl.governor import QUIET_CYCLES
-from ..tb import harness
-from ..tb.harness import CHUNK_BYTES, Harness, Order
+from fedroute.fpga.power import gates
+from fedroute.fpga.power.gates import Circuit, apply
+from fedroute.fpga.power.netlist import Netlist
+from fedroute.model import records
+from fedroute.model.jit import cached_jit
+from fedroute.model.records import I32, I64, U8, U16, new_record, record_dtype
+from fedroute.rtl import governor
+from fedroute.rtl.governor import QUIET_CYCLES
+
+from . import harness
+from .harness import CHUNK_BYTES, Harness, Order
 
 jit = cached_jit(
     [Path(__file__), *(Path(str(module.__file__)) for module in (gates, records, governor, harness))],
@@ -23,17 +24,19 @@ jit = cached_jit(
 
 _ASLEEP = np.iinfo(np.int64).max
 _CS_HIGH_TIME = 50_000
-_PINS = "clk", "sck", "cs_n", "copi", "cipo", "irq", "idle"
+_PINS = "clk", "sck", "cs_n", "copi", "cipo", "rx", "tx", "irq", "idle"
 
 
 class Host:
-    """The ports of ``harness.v`` that SPI needs, and the net of each pin."""
+    """The ports of ``harness.v``, the net of each pin, and a UART receiver."""
 
     clk: I32
     sck: I32
     cs_n: I32
     copi: I32
     cipo: I32
+    rx: I32
+    tx: I32
     irq: I32
     idle: I32
     order: U8
@@ -41,39 +44,75 @@ class Host:
     patience: I64
     clock_half: I64
     sck_half: I64
+    bit_time: I64
     wake_time: I64
     now: I64
     cycles: I64
+    heard_count: I64
+    framing_errors: I64
     next_edge: I64
     resting: I64
     sent: Annotated[np.ndarray, np.uint8, (CHUNK_BYTES,)]
     heard: Annotated[np.ndarray, np.uint8, (CHUNK_BYTES,)]
+    next_sample: I64
+    sampled: I32
+    """The levels of ``tx`` so far, below a leading one; zero between bytes."""
+    ring: Annotated[np.ndarray, np.uint8, (1 << 16,)]
+    ring_head: U16
+    ring_tail: U16
 
 
 _HOST = record_dtype(Host)
 
 
 @jit
+def _receive(c: Circuit, host: Host) -> None:
+    """Called before each edge of the clock, since only those change ``tx``."""
+    level = c.values[host.tx]
+    if not host.sampled and not level:
+        host.sampled, host.next_sample = 1, host.next_edge + host.bit_time // 2
+    if host.sampled and host.next_sample <= host.next_edge:
+        host.sampled = host.sampled << 1 | level
+        host.next_sample += host.bit_time
+        if host.sampled == 0b11:
+            host.sampled = 0
+        elif host.sampled >> 10:
+            host.framing_errors += 1 - level
+            byte = 0
+            for bit in range(8):
+                byte |= (host.sampled >> (8 - bit) & 1) << bit
+            host.ring[host.ring_head] = byte
+            host.ring_head += 1
+            host.sampled = 0
+
+
+@jit
 def _wait(c: Circuit, host: Host, duration: int) -> None:
     host.now += duration
     while host.next_edge <= host.now:
+        _receive(c, host)
         rising = 1 - c.values[host.clk]
         apply(c, host.clk, rising)
         host.cycles += rising
         host.next_edge += host.clock_half
         if not rising:
-            host.resting = (
-                host.resting + 1 if host.wake_time and c.values[host.idle] & c.values[host.cs_n] else 0
-            )
+            quiet = c.values[host.idle] & c.values[host.cs_n] & c.values[host.rx]
+            host.resting = host.resting + 1 if host.wake_time and quiet else 0
             if host.resting == QUIET_CYCLES:
                 host.next_edge = _ASLEEP
 
 
 @jit
-def _shift(c: Circuit, host: Host, bits: int) -> None:
-    apply(c, host.cs_n, 0)
-    if host.next_edge == _ASLEEP:
+def _drive(c: Circuit, host: Host, pin: int, level: int) -> None:
+    """``pin`` is one that wakes the chip when it falls."""
+    apply(c, pin, level)
+    if not level and host.next_edge == _ASLEEP:
         host.next_edge, host.resting = host.now + host.wake_time, 0
+
+
+@jit
+def _shift(c: Circuit, host: Host, bits: int) -> None:
+    _drive(c, host, host.cs_n, 0)
     for index in range(bits):
         byte, bit = index >> 3, 7 - (index & 7)
         apply(c, host.copi, (host.sent[byte] >> bit) & 1)
@@ -97,6 +136,19 @@ def _carry_out(c: Circuit, host: Host) -> None:
     elif host.order == Order.POLL.value:
         while not host.heard[0] and host.now < deadline:
             _shift(c, host, 8)
+    elif host.order == Order.TRANSMIT.value:
+        for index in range(host.count):
+            _drive(c, host, host.rx, (host.sent[index >> 3] >> (7 - (index & 7))) & 1)
+            _wait(c, host, host.bit_time)
+        apply(c, host.rx, 1)
+    elif host.order == Order.LISTEN.value:
+        while host.heard_count < host.count and host.now < deadline:
+            if host.ring_tail == host.ring_head:
+                _wait(c, host, host.bit_time)
+            else:
+                host.heard[host.heard_count] = host.ring[host.ring_tail]
+                host.ring_tail += 1
+                host.heard_count += 1
     else:
         awaited = host.irq if host.order == Order.AWAIT_IRQ.value else host.idle
         while not c.values[awaited] and host.now < deadline:
@@ -104,7 +156,7 @@ def _carry_out(c: Circuit, host: Host) -> None:
 
 
 class GateHarness(Harness):
-    """A chip just configured. It has no reset, and its UART stays silent."""
+    """A chip just configured. It has no reset."""
 
     def __init__(self, netlist: Netlist) -> None:
         self.netlist, self._host = netlist, new_record(_HOST)
@@ -126,7 +178,5 @@ class GateHarness(Harness):
             self._host[name] = value
 
     def _carry_out(self) -> None:
-        if self._host.order in (Order.TRANSMIT, Order.LISTEN):
-            raise ValueError("the toggle-counting harness speaks only SPI")
-        self._host["heard"] = 0
+        self._host["heard"] = self._host["heard_count"] = 0
         _carry_out(self.netlist.circuit, self._host)
