@@ -72,11 +72,11 @@ class Agent:
 
     def learn(self, target: int) -> None:
         """Learn that the remembered choice should have scored ``target``."""
-        self._ask(Op.LEARN, target=target)
+        self.engine.learn(self.context, _checked("target", target))
 
     def rehearse(self) -> None:
         """Take one more step, on a transition from the replay memory."""
-        self._ask(Op.REHEARSE)
+        self.engine.rehearse(self.context)
 
     def model(self) -> Model:
         return Model(self.architecture, self._ask(Op.READ).codes[: self._parameters].copy())
@@ -136,8 +136,12 @@ class Agent:
     def _ask(self, op: Op, **fields: Any) -> Message:
         self._message.op = op
         for name, value in fields.items():
-            low, high = getattr(LIMITS, name, (0, 1))
-            if not low <= value <= high or value % 1:
-                raise FedrouteError(f"The {name} must be a whole number from {low} to {high}, not {value}.")
-            setattr(self._message, name, value)
+            setattr(self._message, name, _checked(name, value))
         return self.engine.demand(self.context, self._message)
+
+
+def _checked(name: str, value: Any) -> int:
+    low, high = getattr(LIMITS, name, (0, 1))
+    if not low <= value <= high or value % 1:
+        raise FedrouteError(f"The {name} must be a whole number from {low} to {high}, not {value}.")
+    return int(value)

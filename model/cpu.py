@@ -1,108 +1,28 @@
-"""The `cpu` engine: the reference's requests compiled with numba. A context is one block of memory."""
+"""The `cpu` engine: the reference's requests compiled with numba."""
 
-from dataclasses import astuple
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import carray
 
 from . import kernels
-from .config import (
-    GENERATOR_SHIFTS,
-    MAX_INPUTS,
-    MAX_LAYERS,
-    MAX_SAMPLES,
-    MAX_TOTAL,
-    REPLAY_DEPTH,
-    VALUE_BITS,
-)
-from .engine import DEFAULT_LEARNING, Binding, Decision, Engine
+from .config import GENERATOR_SHIFTS, MAX_SAMPLES, MAX_TOTAL, REPLAY_DEPTH, VALUE_BITS
+from .context import Header, Memory, header_at, image_of, memory_at, network_at
+from .engine import Binding, Decision, Engine, refusal
 from .jit import cached_callback, cached_jit, inlined
-from .lanes import LANES
 from .message import MESSAGE, Message, Op, Status, well_formed, within
 from .pointers import pointer, stack
-from .records import I32, I64, Bool, record_dtype
 from .weights import Model
 
 SOURCES = [
     Path(__file__).with_name(f"{name}.py")
-    for name in ("config", "cpu", "kernels", "lanes", "message", "pointers", "records")
+    for name in ("config", "context", "cpu", "kernels", "lanes", "message", "pointers", "records")
 ]
 jit = cached_jit(SOURCES, error_model="numpy")
 inlined(within)
 inlined(well_formed)
-
-
-class Header:
-    depth: I32
-    parameters: I32
-    layers: Annotated[np.ndarray, np.int32, (MAX_LAYERS, 5)]
-    rate: I32
-    explore: I32
-    replay: Bool
-    remembers: Bool
-    generator: I32
-    remembered_value: I32
-    remembered_features: Annotated[np.ndarray, np.int8, (MAX_INPUTS,)]
-    samples: I32
-    stored: I64
-    total: I64
-
-
-_HEADER = record_dtype(Header)
-_HEADER_BYTES = _HEADER.itemsize
-
-
-class Memory(NamedTuple):
-    """The rest of a context, in the order in which it follows the masters."""
-
-    sums: np.ndarray
-    global_masters: np.ndarray
-    offsets: np.ndarray
-    features: np.ndarray
-
-
-@inlined
-def _places(parameters: int, inputs: int) -> tuple[int, int, int, int, int]:
-    """The byte offset of each `Memory` array, then the size of the block."""
-    sums = _HEADER_BYTES + 8 * ((parameters + LANES) // 4 + 1)
-    global_masters = sums + 8 * parameters
-    offsets = global_masters + 2 * parameters
-    features = offsets + 2 * REPLAY_DEPTH
-    return sums, global_masters, offsets, features, features + REPLAY_DEPTH * inputs
-
-
-@inlined
-def _header(address: int) -> np.ndarray:
-    """An array of one, since numba would return a copy of a bare record."""
-    return carray(pointer(address), 1, _HEADER)
-
-
-@inlined
-def _network(address: int, header: Header) -> tuple[np.ndarray, np.ndarray]:
-    masters = carray(pointer(address + _HEADER_BYTES), header.parameters, np.int16)
-    return header.layers[: header.depth], masters
-
-
-@inlined
-def _memory(address: int, header: Header) -> Memory:
-    inputs = header.layers[0, kernels.INPUTS]
-    sums, global_masters, offsets, features, _ = _places(header.parameters, inputs)
-    return Memory(
-        carray(pointer(address + sums), header.parameters, np.int64),
-        carray(pointer(address + global_masters), header.parameters, np.int16),
-        carray(pointer(address + offsets), REPLAY_DEPTH, np.int16),
-        carray(pointer(address + features), (REPLAY_DEPTH, inputs), np.int8),
-    )
-
-
-@inlined
-def newest_transition(address: int) -> tuple[np.ndarray, int]:
-    header: Header = _header(address)[0]
-    memory, slot = _memory(address, header), (header.stored - 1) % REPLAY_DEPTH
-    return memory.features[slot], memory.offsets[slot]
 
 
 @inlined
@@ -120,8 +40,8 @@ def _draw(header: Header, choices: int) -> tuple[int, int]:
 def _decide(
     address: int, features: np.ndarray, values: np.ndarray, count: int, act: bool
 ) -> tuple[int, int, int]:
-    header: Header = _header(address)[0]
-    layers, masters = _network(address, header)
+    header: Header = header_at(address)[0]
+    layers, masters = network_at(address, header)
     answers = carray(stack(4), (1, 2), np.int16)
     kernels.choose(layers, masters, features, values[:count], answers)
     chosen = best = answers[0, 0]
@@ -137,28 +57,29 @@ def _decide(
 
 @jit
 def _decide_all(address: int, features: np.ndarray, values: np.ndarray, answers: np.ndarray) -> None:
-    header: Header = _header(address)[0]
-    layers, masters = _network(address, header)
+    header: Header = header_at(address)[0]
+    layers, masters = network_at(address, header)
     kernels.choose(layers, masters, features, values, answers)
 
 
 @jit
-def _learn(address: int, message: Message) -> int:
-    header: Header = _header(address)[0]
-    layers, masters = _network(address, header)
-    memory = _memory(address, header)
+def _learn(address: int, fresh: bool, target: int) -> int:
+    """From the remembered decision if ``fresh``, or else only from the replay memory."""
+    header: Header = header_at(address)[0]
+    layers, masters = network_at(address, header)
+    memory = memory_at(address, header)
     slot = header.stored % REPLAY_DEPTH
-    if message.op == Op.LEARN.value:
+    if fresh:
         if not header.remembers:
             return Status.NOTHING_TO_LEARN.value
         for column in range(memory.features.shape[1]):
             memory.features[slot, column] = header.remembered_features[column]
-        memory.offsets[slot] = kernels.saturate(header.remembered_value - message.target, VALUE_BITS)
+        memory.offsets[slot] = kernels.saturate(header.remembered_value - target, VALUE_BITS)
         header.remembers, header.stored = False, header.stored + 1
         header.samples = min(header.samples + 1, MAX_SAMPLES)
     elif header.stored == 0:
         return Status.NOTHING_TO_LEARN.value
-    if header.replay or message.op == Op.REHEARSE.value:
+    if header.replay or not fresh:
         _, slot = _draw(header, min(header.stored, REPLAY_DEPTH))
     kernels.learning_step(layers, masters, memory.features, slot, memory.offsets[slot], header.rate)
     return Status.OK.value
@@ -171,9 +92,9 @@ def _origin(memory: Memory, message: Message, index: int) -> int:
 
 @jit
 def _accumulate(address: int, message: Message) -> int:
-    header: Header = _header(address)[0]
-    _, masters = _network(address, header)
-    memory, op = _memory(address, header), message.op
+    header: Header = header_at(address)[0]
+    _, masters = network_at(address, header)
+    memory, op = memory_at(address, header), message.op
     samples = message.total if op == Op.MERGE.value else message.samples
     samples = header.samples if op == Op.CONTRIBUTE.value else samples
     if header.total + samples > MAX_TOTAL:
@@ -193,9 +114,9 @@ def _accumulate(address: int, message: Message) -> int:
 @jit
 def _conclude(address: int, message: Message) -> int:
     """Emit the mean, or adopt it or a received model."""
-    header: Header = _header(address)[0]
-    _, masters = _network(address, header)
-    memory, op = _memory(address, header), message.op
+    header: Header = header_at(address)[0]
+    _, masters = network_at(address, header)
+    memory, op = memory_at(address, header), message.op
     if op != Op.APPLY.value and header.total == 0:
         return Status.NO_SAMPLES.value
     for index in range(header.parameters):
@@ -217,8 +138,8 @@ def _conclude(address: int, message: Message) -> int:
 
 @jit
 def _serve(address: int, message: Message) -> int:
-    header: Header = _header(address)[0]
-    _, masters = _network(address, header)
+    header: Header = header_at(address)[0]
+    _, masters = network_at(address, header)
     op = message.op
     if not well_formed(message, header.parameters):
         return Status.BAD_ARGUMENT.value
@@ -228,7 +149,7 @@ def _serve(address: int, message: Message) -> int:
         answer = _decide(address, message.features, message.values, message.count, message.act)
         message.best, message.value, message.chosen = answer
     elif op in (Op.LEARN.value, Op.REHEARSE.value):
-        return _learn(address, message)
+        return _learn(address, op == Op.LEARN.value, int(np.int64(message.target)))
     elif op in (Op.CONTRIBUTE.value, Op.ACCUMULATE.value, Op.MERGE.value):
         return _accumulate(address, message)
     elif op in (Op.EMIT.value, Op.APPLY.value, Op.AVERAGE.value):
@@ -242,11 +163,11 @@ def _serve(address: int, message: Message) -> int:
             message.codes[index] = masters[index]
     elif op == Op.READ_SUMS.value:
         message.total = header.total
-        for index, value in enumerate(_memory(address, header).sums):
+        for index, value in enumerate(memory_at(address, header).sums):
             message.sums[index] = value
     else:
         header.total = 0
-        _memory(address, header).sums.fill(0)
+        memory_at(address, header).sums.fill(0)
     return Status.OK.value
 
 
@@ -260,30 +181,17 @@ def _entry() -> Any:
     return cached_callback(SOURCES, "int64(int64, int64)", _serve_pointer)
 
 
-def _image(model: Model) -> np.ndarray:
-    architecture = model.architecture
-    _, global_masters, _, _, size = _places(architecture.parameters, architecture.inputs)
-    image = np.zeros(size, np.uint8)
-    header: Header = image[:_HEADER_BYTES].view(_HEADER).view(np.recarray)[0]
-    header.depth, header.parameters = len(architecture.layers), architecture.parameters
-    header.layers[: header.depth] = [astuple(layer) for layer in architecture.layers]
-    header.rate, header.explore, header.replay, header.generator = DEFAULT_LEARNING
-    for start in (_HEADER_BYTES, global_masters):
-        image[start : start + model.masters.nbytes].view(np.int16)[:] = model.masters
-    return image
-
-
 class CpuEngine(Engine):
     def __init__(self) -> None:
         self._blocks: dict[int, np.ndarray] = {}
         self._addresses: dict[int, int] = {}
 
     def load(self, context: int, model: Model) -> None:
-        self._blocks[context] = _image(model)
+        self._blocks[context] = image_of(model)
         self._addresses[context] = self._blocks[context].ctypes.data
 
     def start(self, model: Model, contexts: int) -> Binding:
-        image = _image(model)
+        image = image_of(model)
         blocks = np.zeros((contexts, -(-len(image) // 64) * 64), np.uint8)
         blocks[:, : len(image)] = image
         handles = blocks.ctypes.data + blocks.strides[0] * np.arange(contexts)
@@ -296,6 +204,14 @@ class CpuEngine(Engine):
 
     def decide(self, context: int, features: np.ndarray, values: np.ndarray, act: bool) -> Decision:
         return tuple.__new__(Decision, _decide(self._addresses[context], features, values, len(values), act))
+
+    def learn(self, context: int, target: int) -> None:
+        if status := _learn(self._addresses[context], True, target):
+            raise refusal(Op.LEARN, status)
+
+    def rehearse(self, context: int) -> None:
+        if status := _learn(self._addresses[context], False, 0):
+            raise refusal(Op.REHEARSE, status)
 
     def decide_all(self, context: int, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         answers = np.empty((len(values), 2), np.int16)

@@ -11,7 +11,8 @@ from .errors import FedrouteError
 from .message import MESSAGE, REFUSALS, Message, Op, Status, new_message
 from .weights import Model
 
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p)
+CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p)
+"""The C signature of a `Binding`'s function."""
 
 
 class Binding(NamedTuple):
@@ -27,6 +28,10 @@ class Decision(NamedTuple):
     """The best candidate's score."""
     chosen: int
     """The best candidate, unless the node is exploring."""
+
+
+def refusal(op: int, status: int) -> FedrouteError:
+    return FedrouteError(f"The engine refused to {Op(op).name.lower()}: {REFUSALS[Status(status)]}.")
 
 
 class Engine(ABC):
@@ -50,7 +55,7 @@ class Engine(ABC):
     def demand(self, context: int, message: Message) -> Message:
         """Serve ``message``, raising if it is refused."""
         if status := self.serve(context, message):
-            raise FedrouteError(f"The engine refused to {Op(message.op).name.lower()}: {REFUSALS[status]}.")
+            raise refusal(message.op, status)
         return message
 
     def decide(self, context: int, features: np.ndarray, values: np.ndarray, act: bool) -> Decision:
@@ -60,6 +65,17 @@ class Engine(ABC):
         message.features[: len(values), : features.shape[1]], message.values[: len(values)] = features, values
         self.demand(context, message)
         return Decision(int(message.best), int(message.value), int(message.chosen))
+
+    def learn(self, context: int, target: int) -> None:
+        """`Op.LEARN`, with a target that `Agent` has checked."""
+        message = new_message()
+        message.op, message.target = Op.LEARN, target
+        self.demand(context, message)
+
+    def rehearse(self, context: int) -> None:
+        message = new_message()
+        message.op = Op.REHEARSE
+        self.demand(context, message)
 
     def decide_all(self, context: int, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The best candidate and its score, a row a decision."""
@@ -101,7 +117,7 @@ class Engine(ABC):
                 self._failure = self._failure or error
                 return Status.FAILED
 
-        self._callback = _CALLBACK(call)
+        self._callback = CALLBACK(call)
         return Binding(ctypes.cast(self._callback, ctypes.c_void_p).value or 0, np.arange(contexts))
 
 

@@ -7,7 +7,7 @@ the files of all its callees and constants.
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 from filelock import FileLock
@@ -29,13 +29,27 @@ def _caching_in(folder: Path) -> Iterator[None]:
         settings.CACHE_DIR = previous
 
 
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """numba does not lock its index, so two processes could file different signatures under one name."""
+    with FileLock(folder / "lock", is_singleton=True):
+        yield
+
+
+def is_cached(sources: Iterable[Path]) -> bool:
+    """Whether anything was ever compiled from this version of ``sources``."""
+    return any(cache_folder("numba", sources).rglob("*.nbi"))
+
+
 def cached_jit(sources: Iterable[Path], **options: Any) -> Callable[[F], F]:
     """A ``numba.njit`` decorator."""
     folder = cache_folder("numba", sources)
 
     def decorate(function: F) -> F:
         with _caching_in(folder):
-            return cast(F, numba.njit(cache=True, **options)(function))
+            dispatcher: Any = numba.njit(cache=True, **options)(function)
+        dispatcher.compile = _locked(folder)(dispatcher.compile)
+        return dispatcher
 
     return decorate
 
@@ -45,8 +59,7 @@ def cached_callback(
 ) -> Any:
     """``function`` as a ``numba.cfunc``, whose ``address`` is valid while the result lives."""
     folder = cache_folder("numba", sources)
-    # numba's index is not locked: two processes could file different signatures under one name.
-    with FileLock(folder / "lock"), _caching_in(folder):
+    with _locked(folder), _caching_in(folder):
         return numba.cfunc(signature, cache=True, **options)(function)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numba import carray
 
 from .config import MAX_INPUTS
-from .cpu import SOURCES, CpuEngine, newest_transition
+from .context import newest_transition
+from .cpu import SOURCES, CpuEngine
 from .engine import Binding
 from .jit import cached_callback
 from .message import MESSAGE, Op, Status

@@ -1,5 +1,6 @@
 """NumPy record types derived from annotated classes, so that pyright checks field names in numba code."""
 
+from functools import cache
 from typing import Annotated, Any, get_args, get_type_hints
 
 import numpy as np
@@ -16,6 +17,7 @@ F32 = Annotated[float, np.float32]
 F64 = Annotated[float, np.float64]
 
 
+@cache
 def record_dtype(fields: type) -> np.dtype:
     """The aligned dtype of a class whose fields are ``Annotated[type, dtype]``.
 
