@@ -19,6 +19,7 @@ from .loop.state import NONE, World
 from .network import Network
 from .node import NEVER, Tariff
 from .plans import plan_actions, plan_flows, plan_movers
+from .rates import attempt_energy, rates_of
 from .router import Router
 from .scenario import Scenario
 
@@ -107,7 +108,7 @@ class Assembly:
 
     def _settings(self, rng: np.random.Generator) -> None:
         world, scenario = self.world, self.scenario
-        mac, radio, rates = scenario.mac, scenario.radio, scenario.rates
+        mac, radio, rates = scenario.mac, scenario.radio, rates_of(scenario)
         if rates.amplifier_j_per_byte_m2 and self.network.positions is None:
             raise FedrouteError(
                 f"The first-order profile charges by distance, and {self.network.name} has no positions: "
@@ -160,7 +161,8 @@ class Assembly:
         stations.plane, stations.takes_readings = self.flows.plane, self.flows.source
         stations.battery_j = scenario.energy.battery_j * network.battery_scale
         stations.allowance_j = stations.gone_s = np.inf
-        stations.idle_w, stations.sleep_w = scenario.rates.idle_w, scenario.rates.sleep_w
+        rates = rates_of(scenario)
+        stations.idle_w, stations.sleep_w = rates.idle_w, rates.sleep_w
         stations.noise_mw = stations.quiet_mw = milliwatts(network.noise_dbm)
         self.world.faintest_mw = self.world.lock_ratio * stations.quiet_mw.min()
         stations.first_link, stations.end_link = network.links.first[:-1], network.links.first[1:]
@@ -234,9 +236,9 @@ class Assembly:
             scenario.mac.retries,
         )
         nodes.period_s, nodes.ack_payloads = scenario.traffic.period_s, scenario.mac.ack_payloads
-        cost = scenario.attempt_energy()
+        cost = attempt_energy(scenario)
         nodes.send_j, nodes.receive_j = cost.sender_acked, cost.receiver + cost.receiver_ack
-        nodes.baseline_w = scenario.baseline_w
+        nodes.baseline_w = rates_of(scenario).baseline_w
         nodes.x_m, nodes.y_m = self.stations.x_m[address], self.stations.y_m[address]
         if network.positions is not None:
             nodes.sink_distance_m = self._sink_distances(network.positions).ravel()

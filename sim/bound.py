@@ -5,6 +5,7 @@ import numpy as np
 from fedroute.model.errors import FedrouteError
 
 from .network import Network
+from .rates import attempt_energy, rates_of
 from .scenario import Scenario
 
 MOST_NODES = 1_000
@@ -35,8 +36,8 @@ def lifetime_bound(scenario: Scenario, network: Network) -> float | None:
     )
     sender, receiver = links.sender[kept], links.receiver[kept]
     attempts, places = 1 / network.round_trip[kept], network.positions
-    cost = scenario.attempt_energy(
-        0.0 if places is None else np.linalg.norm(places[sender] - places[receiver], axis=1)
+    cost = attempt_energy(
+        scenario, 0.0 if places is None else np.linalg.norm(places[sender] - places[receiver], axis=1)
     )
     sender_j = cost.sender_acked + (attempts - 1) * cost.sender_unacked
     receiver_j = attempts * (cost.receiver + network.forward[kept] * cost.receiver_ack)
@@ -51,7 +52,7 @@ def lifetime_bound(scenario: Scenario, network: Network) -> float | None:
         receiver_j / unit_j,
         sensors,
         np.where(batteries, network.battery_scale, 0),
-        scenario.baseline_w / unit_w,
+        rates_of(scenario).baseline_w / unit_w,
     )
     return scenario.energy.battery_j / (drain * unit_w) if drain > 1e-12 else None
 

@@ -1,6 +1,8 @@
 """Compiling the event loop and routers' hooks, once for each version of their sources."""
 
 import ast
+import logging
+import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ from numba.core import config
 from numba.core.errors import NumbaError
 
 from fedroute.model.errors import FedrouteError
-from fedroute.model.jit import cached_callback
+from fedroute.model.jit import cached_callback, is_cached
 from fedroute.model.records import record_dtype
 
 from .frame import FRAME
@@ -48,13 +50,19 @@ def _file(name: str) -> Path:
 
 def sources(modules: Iterable[str]) -> list[Path]:
     """The files of these modules and of all that they import, in turn, from fedroute or from beside them."""
+    return _sources(tuple(modules))
+
+
+@cache
+def _sources(modules: tuple[str, ...]) -> list[Path]:
     found = [name for name in dict.fromkeys(modules) if _file(name).is_file()]
     folders = {_file(name).parent for name in found}
     for name in found:
         found += [
             other
             for other in sorted(_imports(name) - PLAIN_PYTHON - set(found))
-            if _file(other).suffix == ".py"
+            if other in sys.modules
+            and _file(other).suffix == ".py"
             and (other.startswith("fedroute.") or _file(other).parent in folders)
         ]
     return [_file(name) for name in sorted(found)]
@@ -64,6 +72,23 @@ def sources(modules: Iterable[str]) -> list[Path]:
 def event_loop() -> Any:
     signature = types.void(from_dtype(record_dtype(World)), types.float64, types.int64)
     return cached_callback(sources([events.__name__]), signature, events.run, error_model="numpy", _nrt=False)
+
+
+@contextmanager
+def loop_compiling() -> Iterator[None]:
+    """At the first use, has another process compile the event loop while the block compiles a router."""
+    if event_loop.cache_info().currsize or is_cached(sources([events.__name__])):
+        yield
+        return
+    logging.getLogger("fedroute").warning("Compiling the simulator. This takes about half a minute, once.")
+    # Should it fail, `event_loop` compiles here and says why.
+    command = [sys.executable, "-P", "-c", f"from {__name__} import event_loop; event_loop()"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as helper:
+        try:
+            yield
+        except BaseException:
+            helper.kill()
+            raise
 
 
 def compile_hooks(router: Router) -> dict[str, Any]:

@@ -11,6 +11,9 @@ from .network import Links, Network, abbreviate
 from .scenario import Scenario
 from .survey import Survey
 
+_replayed: dict[tuple[Survey, str], tuple[Links, list[str]]] = {}
+"""The latest measured links, which are the same for every seed."""
+
 
 def resolve(scenario: Scenario, seed: int) -> Network:
     """The same scenario and seed always give the same network."""
@@ -82,7 +85,11 @@ def links_of(survey: Survey, scenario: Scenario, seed: int, noise_dbm: np.ndarra
     if survey.samples is not None:
         from .replay import replay
 
-        return replay(survey, survey.samples, scenario, noise_dbm)
+        key = survey, scenario.model_dump_json()
+        if not (found := _replayed.get(key)):
+            _replayed.clear()
+            found = _replayed[key] = replay(survey, survey.samples, scenario, noise_dbm)
+        return found
     if scenario.deployment.channel is not None:
         raise FedrouteError(f"{scenario.name} has no measured links, so a channel cannot be chosen.")
     assert survey.positions is not None

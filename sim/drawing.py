@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from .clusters import hop_coordinates
@@ -33,8 +32,9 @@ def draw_network(
     size = float(np.clip(5000 / network.nodes, 0.5, 70))
 
     def draw_lines(starts: np.ndarray, ends: np.ndarray, **style: Any) -> None:
-        segments = list(np.stack([places[starts], places[ends]], axis=1))
-        axes.add_collection(LineCollection(segments, rasterized=large, **style))
+        """As one line with gaps, which is drawn and saved far faster than many."""
+        points = np.stack([places[starts], places[ends], np.full((len(starts), 2), np.nan)], axis=1)
+        axes.plot(*points.reshape(-1, 2).T, rasterized=large, **style)
 
     def draw_nodes(chosen: np.ndarray, **style: Any) -> Any:
         return axes.scatter(*places[chosen].T, rasterized=large, **style) if chosen.any() else None

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -125,7 +126,7 @@ class Router:
                 raise FedrouteError(f"{self.name}'s {name} must be {demand}, not {value!r}.")
         return replace(self, values={**self.values, **values}, given={**self.given, **values})
 
-    @property
+    @cached_property
     def node_dtype(self) -> np.dtype:
         common = record_dtype(Node)
         own = [

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_validator
 
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     import networkx as nx
 
 FORMAT = 1
+
+Sink: TypeAlias = str | int | list[Any] | tuple[Any, ...] | None
+"""A node's id, a list of ids, or ids between commas."""
 
 Metres = Annotated[float, Field(ge=0.01, le=1e7)]
 Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
@@ -86,9 +89,9 @@ class Scenario(Settings):
 def load_scenario(
     network: "str | os.PathLike[str] | nx.Graph | Scenario",
     overrides: Mapping[str, Any] | None = None,
-    sink: str | int | None = None,
+    sink: Sink = None,
 ) -> Scenario:
-    """``overrides`` maps keys such as ``"mac.retries"`` to values; ``sink`` is ids between commas."""
+    """``overrides`` maps keys such as ``"mac.retries"`` to values; ``sink`` replaces the sinks."""
     graph, source = None, ""
     if isinstance(network, Scenario):
         values, graph = network.model_dump(), network._graph
@@ -106,7 +109,7 @@ def load_scenario(
         )
     changes = dict(overrides or {})
     if sink is not None:
-        changes["deployment.sinks"] = [name.strip() for name in str(sink).split(",")]
+        changes["deployment.sinks"] = _sink_ids(sink, graph)
         changes |= {"deployment.sink_count": None, "deployment.sink_positions": ()}
     for key, value in changes.items():
         _assign(values, key.split("."), value)
@@ -116,6 +119,13 @@ def load_scenario(
         raise FedrouteError(source + explain(error)) from None
     scenario._graph = graph
     return scenario
+
+
+def _sink_ids(sink: Sink, graph: Any) -> list[str]:
+    if graph is not None and sink in graph:  # such as (0, 0) in a grid
+        return [str(sink)]
+    several = sink if isinstance(sink, list | tuple) else str(sink).split(",")
+    return [str(name).strip() for name in several]
 
 
 def _assign(table: dict[str, Any], path: list[str], value: Any) -> None:

@@ -1,8 +1,7 @@
 """The settings of a run. Each section is a table of a scenario file."""
 
-from typing import Annotated, Literal, NamedTuple, Self, get_origin
+from typing import Annotated, Literal, Self, get_origin
 
-import numpy as np
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -82,10 +81,6 @@ class Mac(Section):
         if self.min_exponent > self.max_exponent:
             raise ValueError("min_exponent exceeds max_exponent: lower it")
         return self
-
-
-CURRENTS_MA = {"cc2420": (17.4, 18.8, 0.001), "nrf52840": (6.40, 6.26, 0.00316)}
-"""Sending at 0 dBm, receiving and asleep."""
 
 
 class Energy(Section):
@@ -220,30 +215,6 @@ class Run(Section):
     duration_s: Interval | None = Field(default=None, description="Ends the run earlier")
 
 
-class Rates(NamedTuple):
-    """What the radio costs. The event loop and the lifetime bound both charge these."""
-
-    send_j_per_byte: float
-    amplifier_j_per_byte_m2: float
-    receive_j_per_byte: float
-    listen_w: float
-    """While assessing the channel, turning around and waiting for an ACK."""
-    idle_w: float
-    """Idle listening, averaged over time."""
-    sleep_w: float
-
-
-class AttemptEnergy(NamedTuple):
-    """The joules of one attempt at sending a data frame over a clear channel, with a plain ACK."""
-
-    sender_acked: np.ndarray | float
-    sender_unacked: np.ndarray | float
-    receiver: float
-    """Paid at every attempt, whether or not the frame arrives."""
-    receiver_ack: np.ndarray | float
-    """Paid in addition when the frame arrives."""
-
-
 class Settings(Section):
     radio: Radio = Radio()
     mac: Mac = Mac()
@@ -291,39 +262,3 @@ class Settings(Section):
             return 0.0
         cycled = self.mac.kind == "duty-cycled"
         return self.mac.check_s / self.mac.wake_interval_s if cycled else self.energy.idle_duty
-
-    @property
-    def rates(self) -> Rates:
-        energy, compute_w = self.energy, 1e-6 * self.energy.compute_idle_uw
-        if energy.profile == "first-order":
-            electronics = 8e-9 * energy.electronics_nj_per_bit
-            return Rates(
-                electronics, 8e-12 * energy.amplifier_pj_per_bit_m2, electronics, 0.0, 0.0, compute_w
-            )
-        given = energy.send_ma, energy.receive_ma, energy.sleep_ma
-        send_w, receive_w, sleep_w = (
-            1e-3 * energy.volts * (usual if own is None else own)
-            for own, usual in zip(given, CURRENTS_MA[energy.profile], strict=True)
-        )
-        listen_w = 0.0 if self.mac.kind == "ideal" else receive_w
-        idle_w, sleep_w = receive_w * self.idle_duty, sleep_w * (1 - self.idle_duty) + compute_w
-        return Rates(send_w * phy.BYTE_S, 0.0, receive_w * phy.BYTE_S, listen_w, idle_w, sleep_w)
-
-    @property
-    def baseline_w(self) -> float:
-        """What a node draws with no traffic."""
-        return self.rates.idle_w + self.rates.sleep_w
-
-    def attempt_energy(self, distance_m: np.ndarray | float = 0.0) -> AttemptEnergy:
-        """Only the first-order profile depends on the distance."""
-        rates = self.rates
-        frame, ack = self.preamble_bytes + self.frame_bytes, self.preamble_bytes + self.ack_bytes
-        send_j_per_byte = rates.send_j_per_byte + rates.amplifier_j_per_byte_m2 * distance_m**2
-        sending = rates.listen_w * (phy.CCA_S + phy.TURNAROUND_S) + frame * send_j_per_byte
-        turnaround = rates.listen_w * phy.TURNAROUND_S
-        return AttemptEnergy(
-            sender_acked=sending + turnaround + ack * rates.receive_j_per_byte,
-            sender_unacked=sending + rates.listen_w * phy.ACK_WAIT_S,
-            receiver=frame * rates.receive_j_per_byte,
-            receiver_ack=turnaround + ack * send_j_per_byte,
-        )

@@ -17,12 +17,13 @@ from fedroute.model.message import Op
 from fedroute.model.weights import Model
 
 from .assembly import Assembly
-from .compilation import compile_hooks, event_loop
+from .compilation import compile_hooks, event_loop, loop_compiling
 from .deployment import resolve
 from .lifetimes import lifetimes
 from .loop import state
 from .network import Network
-from .registry import find_router
+from .rates import rates_of
+from .registry import RouterChoice, find_router
 from .result import History, Result
 from .router import Router, Setup
 from .scenario import Scenario
@@ -43,12 +44,17 @@ class Cost(NamedTuple):
 
 
 class Simulation:
-    """A run that can be advanced in steps. The arguments are those of `simulate`."""
+    """A run that can be advanced in steps.
+
+    ``network`` saves resolving the scenario again, and ``packets`` logs every reading. ``engine`` (by default
+    the CPU's), ``model`` and ``costs`` matter to routers that have engine contexts. Context ``c`` of
+    ``nodes[i]`` is the engine's context ``i * router.contexts + c``.
+    """
 
     def __init__(
         self,
         scenario: Scenario,
-        router: str | Router,
+        router: RouterChoice,
         seed: int,
         network: Network | None = None,
         engine: Engine | None = None,
@@ -60,16 +66,18 @@ class Simulation:
         self.router = router = configured(router, scenario)
         self.network = network = network or resolve(scenario, seed)
         check_ends(scenario, network)
-        self._hooks, self._run = compile_hooks(router), _RUN(event_loop().address)
         self.memory = Assembly(scenario, network, router, seed, packets)
         self.world = self.memory.world
         self.nodes = self.memory.nodes
         """What the routers hold, as a record array of `Node`. It may be changed between steps."""
+        self.engine, self.model = engine, model
+        with loop_compiling():
+            self._hooks = compile_hooks(router)
+            if router.contexts:
+                self._start_engine(costs or {})
+        self._run = _RUN(event_loop().address)
         for name, hook in self._hooks.items():
             setattr(self.world.hooks, name, hook.address)
-        self.engine, self.model = engine, model
-        if router.contexts:
-            self._start_engine(costs or {})
         if router.prepare:
             router.prepare(Setup(self.nodes, scenario, network, self.model, seed))
         self.history = History(self.memory)
@@ -164,7 +172,7 @@ class Simulation:
         return Result(self.memory, self.history, self.router, self.seed, self.cpu_s)
 
 
-def configured(router: str | Router, scenario: Scenario) -> Router:
+def configured(router: RouterChoice, scenario: Scenario) -> Router:
     """The router with the scenario's parameters, except those that it was given itself."""
     router = find_router(router)
     values = {**scenario.routers.get(router.name, {}), **router.given}
@@ -173,27 +181,16 @@ def configured(router: str | Router, scenario: Scenario) -> Router:
 
 def check_ends(scenario: Scenario, network: Network) -> None:
     traffic = scenario.traffic
-    drains = scenario.baseline_w or scenario.packets_per_s or traffic.bursts or traffic.hot_spot
+    drains = rates_of(scenario).baseline_w or scenario.packets_per_s or traffic.bursts or traffic.hot_spot
     if scenario.run.duration_s is None and (network.mains.all() or not drains):
         raise FedrouteError(f"No battery of {network.name} would ever run down: end the run with --duration.")
 
 
 def simulate(
-    scenario: Scenario,
-    router: str | Router,
-    seed: int,
-    network: Network | None = None,
-    engine: Engine | None = None,
-    model: Model | None = None,
-    costs: Mapping[Op, Cost] | None = None,
-    packets: bool = False,
+    scenario: Scenario, router: RouterChoice, seed: int, network: Network | None = None, **options: Any
 ) -> Result:
-    """Run to the end. ``network`` saves resolving the scenario again, and ``packets`` logs every reading.
-
-    ``engine`` (by default the CPU's), ``model`` and ``costs`` matter to routers that have engine contexts.
-    Context ``c`` of ``Result.routers[i]`` is the engine's context ``i * router.contexts + c``.
-    """
-    simulation = Simulation(scenario, router, seed, network, engine, model, costs, packets)
+    """Run a `Simulation` with these arguments to its end."""
+    simulation = Simulation(scenario, router, seed, network, **options)
     simulation.advance()
     if simulation.paused is not None:
         raise FedrouteError(

@@ -28,11 +28,12 @@ def cut_nodes(network: Network) -> list[str]:
     """The sensors that some other node cannot reach a sink without."""
     import networkx as nx
 
-    from_sinks = nx.DiGraph((receiver, sender) for sender, receiver in network.graph.edges)
-    root, sinks = -1, {network.ids[node] for node in np.flatnonzero(network.sink)}
+    links, usable, root = network.links, network.usable, -1
+    from_sinks = nx.DiGraph(zip(links.receiver[usable].tolist(), links.sender[usable].tolist(), strict=True))
+    sinks = set(np.flatnonzero(network.sink).tolist())
     from_sinks.add_edges_from((root, sink) for sink in sinks)
-    needed = set(nx.immediate_dominators(from_sinks, root).values()) - sinks
-    return [name for name in network.ids if name in needed]
+    needed = set(nx.immediate_dominators(from_sinks, root).values()) - sinks - {root}
+    return [network.ids[node] for node in sorted(needed)]
 
 
 def summarise(network: Network) -> dict[str, Any]:

@@ -53,12 +53,21 @@ def test_parameters_of_a_misspelt_router_are_refused():
 
 def test_runs_on_a_board_stay_in_one_process_and_platforms_are_recorded(tmp_path, monkeypatch):
     monkeypatch.setitem(ENGINES, DEVICE, ENGINES["cpu"])  # which no other process would see
-    monkeypatch.setattr(comparison, "WORTH_WORKERS_S", 0)
+    monkeypatch.setattr("fedroute.sweep.WORTH_WORKERS_S", 0)
     monkeypatch.setattr(platforms, "platform", lambda name, _: platforms.Platform({}, len(name)))
     scenario = load_scenario("field-20", {"run.duration_s": 300})
     found = comparison.compare(scenario, "fdrl", [0, 1], DEVICE, platforms=["asic", "icebreaker"])
     (tmp_path / "results.json").write_bytes(found.files["results.json"])
     assert set(fedroute.load_results(tmp_path).label) == {"fdrl (ours) on asic", "fdrl (ours) on icebreaker"}
+
+
+@pytest.mark.parametrize(
+    ("sink", "ids"),
+    [((0, 1), ["(0, 1)"]), ([(0, 0), (1, 2)], ["(0, 0)", "(1, 2)"]), (["(1, 1)"], ["(1, 1)"])],
+)
+def test_a_sink_is_a_node_or_a_list_of_nodes(sink, ids):
+    nodes = fedroute.simulate(nx.grid_2d_graph(2, 3), "min-hop", sink=sink, settings=SHORT).nodes
+    assert nodes.id[nodes.sink].tolist() == ids
 
 
 def test_a_graph_travels_in_the_record(tmp_path):

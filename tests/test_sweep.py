@@ -1,9 +1,11 @@
+import itertools
 import os
 import signal
 import socket
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import cloudpickle
 import pytest
@@ -76,6 +78,17 @@ def test_a_lost_worker_loses_no_result_and_errors_reach_the_user(tmp_path, log):
             sweep([Square(9, log, "refused")], workers)
     assert attempts(log).count("2") == 2
     assert sum(advanced) == len(list((tmp_path / "runs").iterdir())) == 8
+
+
+def test_by_default_only_long_work_leaves_this_process(log, monkeypatch):
+    sent, clock = [], itertools.count()
+    monkeypatch.setattr(
+        Workers, "_from_cluster", lambda _, jobs: ((sent.append(j) or j, j.run()) for j in jobs)
+    )
+    monkeypatch.setattr("fedroute.sweep.time", SimpleNamespace(thread_time=lambda: next(clock)))  # 1 s a job
+    for count, moved in (10, 0), (100, 98):
+        assert sweep([Square(number, log) for number in range(count)], Workers()) == squares(count)
+        assert len(sent) == moved
 
 
 def test_a_cluster_runs_the_jobs_and_outlives_the_sweep(log):

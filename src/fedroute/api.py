@@ -11,10 +11,9 @@ from . import comparison
 from .metrics import USUAL, check_metrics, measure
 from .model.errors import FedrouteError
 from .results import read_results
-from .sim.registry import find_router
+from .sim.registry import RouterChoice, find_router
 from .sim.result import Result
-from .sim.router import Router
-from .sim.scenario import Scenario, load_scenario
+from .sim.scenario import Scenario, Sink, load_scenario
 from .sweep import Row, Workers
 from .trial import Trial, check_router_tables
 
@@ -28,11 +27,11 @@ Settings: TypeAlias = Mapping[str, Any] | None
 
 def simulate(
     network: Network,
-    router: str | Router = "fdrl",
+    router: RouterChoice = "fdrl",
     seed: int = 0,
     *,
     settings: Settings = None,
-    sink: str | int | None = None,
+    sink: Sink = None,
     engine: str = "cpu",
     model: File | None = None,
     packets: bool = False,
@@ -49,11 +48,11 @@ def simulate(
 
 def compare(
     network: Network,
-    routers: str | Sequence[str | Router] = ("fdrl", "energy-aware", "rpl"),
+    routers: RouterChoice | Sequence[RouterChoice] = ("fdrl", "energy-aware", "rpl"),
     seeds: int | Iterable[int] = 10,
     *,
     settings: Settings = None,
-    sink: str | int | None = None,
+    sink: Sink = None,
     engine: str = "cpu",
     model: File | None = None,
     workers: int = 1,
@@ -102,12 +101,12 @@ def run_study(
 
 def tune(
     network: Network,
-    router: str | Router,
+    router: RouterChoice,
     trials: int = 24,
     seeds: int = 2,
     *,
     settings: Settings = None,
-    sink: str | int | None = None,
+    sink: Sink = None,
     workers: int = 1,
 ) -> pd.DataFrame:
     """Each setting that was tried, the best first, with its ``score`` relative to the defaults'."""

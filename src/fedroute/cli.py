@@ -1,5 +1,7 @@
 """The `fedroute` command."""
 
+import atexit
+import gc
 import importlib
 import keyword
 import sys
@@ -33,6 +35,9 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Importing and compiling make millions of lasting objects, which the collector would visit over and over.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         make_app()(prog_name="fedroute")
     except FedrouteError as error:

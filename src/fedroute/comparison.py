@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -11,7 +12,7 @@ from .model.errors import FedrouteError
 from .model.message import Op
 from .model.weights import Model
 from .sim.assumptions import assumptions
-from .sim.registry import find_routers
+from .sim.registry import RouterChoice, find_routers
 from .sim.result import Result
 from .sim.router import Router
 from .sim.scenario import Scenario
@@ -20,9 +21,6 @@ from .trial import Trial, check_router_tables, label, spelling
 
 if TYPE_CHECKING:
     from .report import Report
-
-WORTH_WORKERS_S = 15.0
-"""Less work than this is done before local workers would have paid for their start."""
 
 TableFormat = Literal["csv", "parquet"]
 
@@ -74,9 +72,9 @@ class Comparison:
         return report
 
 
-def distinct_routers(routers: str | Sequence[str | Router]) -> list[Router]:
-    named = [routers] if isinstance(routers, str) else routers
-    found = [each for item in named for each in (find_routers(item) if isinstance(item, str) else [item])]
+def distinct_routers(routers: RouterChoice | Sequence[RouterChoice]) -> list[Router]:
+    named = [routers] if isinstance(routers, str | PathLike | Router) else routers
+    found = [each for choice in named for each in find_routers(choice)]
     if not found:
         raise FedrouteError("No router is named: give some, such as --routers fdrl,rpl.")
     for names in [label(router) for router in found], [spelling(router) for router in found]:
@@ -89,7 +87,7 @@ def distinct_routers(routers: str | Sequence[str | Router]) -> list[Router]:
 
 def compare(
     scenario: Scenario,
-    routers: str | Sequence[str | Router],
+    routers: RouterChoice | Sequence[RouterChoice],
     seeds: Sequence[int],
     engine: str = "cpu",
     model: Path | None = None,
@@ -122,19 +120,18 @@ def compare(
     trials = [first.on_seed(seed) for seed in seeds for first in firsts]
 
     # The first seed runs here, which also compiles each router once for all workers.
-    examples, files, rows, busy_s = [], {}, [], 0.0
+    examples, files, rows = [], {}, []
+    pool = Workers(1 if workers is None and engine == DEVICE else workers)
     for index, trial in enumerate(trials if tables else firsts):
-        result = trial.simulate(packets=bool(tables))
-        busy_s += result.summary["cpu_s"]
+        with pool.working_here():
+            result = trial.simulate(packets=bool(tables))
         rows.append(result.summary)
         if index < len(firsts):
             examples.append(result)
         if tables:
             files |= _tables(result, f"{index % len(firsts) + 1}-{trial.router}-seed-{trial.seed}", tables)
         advance(1)
-    if workers is None and (engine == DEVICE or busy_s * (len(seeds) - 1) < WORTH_WORKERS_S):
-        workers = 1
-    with Workers(workers) as pool:
+    with pool:
         rows += sweep(trials[len(rows) :], pool, advance=advance)
 
     pairs = list(zip(trials, rows, strict=True))

@@ -1,10 +1,8 @@
 """A PettingZoo environment whose agents are the sensor nodes, and whose actions are their next hops."""
 
-import threading
 import weakref
 from collections.abc import Mapping
-from queue import SimpleQueue
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -12,84 +10,15 @@ from pettingzoo import AECEnv
 
 from .api import Network
 from .model.config import MAX_CANDIDATES
-from .model.cpu import CpuEngine
-from .model.engine import Engine
 from .model.errors import FedrouteError
-from .model.message import Message, Op, Status
-from .model.weights import Model
+from .sim.episode import Episode, Question
+from .sim.registry import RouterChoice
 from .sim.result import Result
-from .sim.router import Router
-from .sim.scenario import Scenario, load_scenario
-from .sim.simulation import Simulation, configured
+from .sim.scenario import Sink, load_scenario
+from .sim.simulation import configured
 from .trial import check_router_tables
 
 Observation = dict[str, np.ndarray]
-
-
-class _Question(NamedTuple):
-    context: int
-    features: np.ndarray
-    values: np.ndarray
-
-
-class _Episode(Engine):
-    """Runs a simulation in a thread, as its engine, and hands out each decision instead of taking it.
-
-    The thread and its caller never run at once. All other requests go to the CPU's engine.
-    """
-
-    def __init__(self, scenario: Scenario, router: Router, seed: int) -> None:
-        self._critic = CpuEngine()
-        self._questions: SimpleQueue[_Question | BaseException | None] = SimpleQueue()
-        self._answers: SimpleQueue[int | None] = SimpleQueue()
-        self.outcomes: list[tuple[int, int]] = []
-        """The context and the target of each hop that has ended."""
-        self.simulation = Simulation(scenario, router, seed, engine=self)
-        self._thread = threading.Thread(target=self._run, daemon=True)
-
-    def _run(self) -> None:
-        try:
-            self.simulation.advance()
-        except BaseException as error:
-            self._questions.put(error)
-        self._questions.put(None)
-
-    def load(self, context: int, model: Model) -> None:
-        self._critic.load(context, model)
-
-    def serve(self, context: int, message: Message) -> Status:
-        op = message.op
-        if op == Op.LEARN:
-            self.outcomes.append((context, int(message.target)))
-        if op != Op.DECIDE or not message.act or not (count := message.count):
-            return self._critic.serve(context, message)
-        features, values = message.features, message.values
-        question = _Question(context, features[:count].copy(), values[:count].copy())
-        self._questions.put(question)
-        if (action := self._answers.get()) is None:
-            return Status.FAILED
-        # The critic scores the agent's choice alone: that is the value which the node then advertises.
-        features[0], values[0], message.count = features[action], values[action], 1
-        status = self._critic.serve(context, message)
-        features[0], values[0] = question.features[0], question.values[0]
-        message.count, message.best, message.chosen = count, action, action
-        return status
-
-    def resume(self, action: int | None) -> _Question | None:
-        """Run to the next decision, or else to the end. The first call takes no action."""
-        if action is None:
-            self._thread.start()
-        else:
-            self._answers.put(action)
-        question = self._questions.get()
-        if isinstance(question, BaseException):
-            raise question
-        return question
-
-    def close(self) -> None:
-        self._answers.put(None)
-        if self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join()
 
 
 class RoutingEnv(AECEnv[str, Observation, int | None]):
@@ -109,10 +38,10 @@ class RoutingEnv(AECEnv[str, Observation, int | None]):
     def __init__(
         self,
         network: Network = "field-30",
-        router: str | Router = "fdrl-local",
+        router: RouterChoice = "fdrl-local",
         *,
         settings: Mapping[str, Any] | None = None,
-        sink: str | int | None = None,
+        sink: Sink = None,
     ) -> None:
         super().__init__()
         self.scenario = load_scenario(network, settings, sink)
@@ -120,20 +49,18 @@ class RoutingEnv(AECEnv[str, Observation, int | None]):
         check_router_tables(self.scenario, [self._router])
         if not self._router.contexts:
             raise FedrouteError(f"{self._router.name} takes no decisions on an engine: name one that does.")
-        self._episode, self._seed = _Episode(self.scenario, self._router, 0), -1
+        self._episode, self._seed = Episode(self.scenario, self._router, 0), -1
         self._close = weakref.finalize(self, self._episode.close)
         simulation = self._episode.simulation
         assert simulation.model
         self.architecture = simulation.model.architecture
         """Its scales turn an observation back into the integers that the accelerator takes."""
-        self._feature_step, *_, self._value_step = (
-            2.0**-scale for scale in self.architecture.activation_scales
-        )
+        feature_step, *_, self._value_step = (2.0**-scale for scale in self.architecture.activation_scales)
+        self._inputs = self.architecture.inputs
+        self._steps = np.array([feature_step] * self._inputs + [self._value_step], np.float32)
         self._names = [f"node_{name}" for name in simulation.network.ids]
         self.possible_agents = list(self._names)
-        highest = np.array(
-            [2**7 * self._feature_step] * self.architecture.inputs + [2**15 * self._value_step]
-        )
+        highest = self._steps * ([2**7] * self._inputs + [2**15])
         highest = np.tile(highest.astype(np.float32), (MAX_CANDIDATES, 1))
         rows, mask = spaces.Box(-highest, highest), spaces.Box(0, 1, (MAX_CANDIDATES,), np.int8)
         observations = dict.fromkeys(self._names, spaces.Dict(observation=rows, action_mask=mask))
@@ -151,7 +78,7 @@ class RoutingEnv(AECEnv[str, Observation, int | None]):
         """The seed chooses the network, traffic and channel. By default it is one more than the last."""
         self.close()
         self._seed = self._seed + 1 if seed is None else seed
-        self._episode = _Episode(self.scenario, self._router, self._seed)
+        self._episode = Episode(self.scenario, self._router, self._seed)
         self._close = weakref.finalize(self, self._episode.close)
         sink = self._episode.simulation.network.sink
         self.agents = [name for name, is_sink in zip(self._names, sink, strict=True) if not is_sink]
@@ -160,24 +87,28 @@ class RoutingEnv(AECEnv[str, Observation, int | None]):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {} for agent in self.agents}
-        self._asked: dict[str, _Question] = {}
+        addresses = self._episode.simulation.nodes["address"].repeat(self._router.contexts)
+        self._agent_of = [self._names[address] for address in addresses.tolist()]
+        """By context."""
+        self._asked: dict[str, Question] = {}
         self._rewarded: list[str] = []
         self._advance(None)
 
     def observe(self, agent: str) -> Observation:
         """The candidates of the agent's latest decision."""
-        rows = np.zeros((MAX_CANDIDATES, self.architecture.inputs + 1), np.float32)
+        rows = np.zeros((MAX_CANDIDATES, self._inputs + 1), np.float32)
         mask = np.zeros(MAX_CANDIDATES, np.int8)
         if question := self._asked.get(agent):
-            count = len(question.values)
-            rows[:count, :-1] = question.features[:, : self.architecture.inputs] * self._feature_step
-            rows[:count, -1], mask[:count] = question.values * self._value_step, 1
+            used = rows[: len(question.values)]
+            used[:, :-1], used[:, -1] = question.features[:, : self._inputs], question.values
+            used *= self._steps
+            mask[: len(used)] = 1
         return {"observation": rows, "action_mask": mask}
 
     def candidates(self, agent: str) -> tuple[np.ndarray, np.ndarray]:
         """The same as int8 features and int16 values, for `fedroute.model.agent.Agent.decide`."""
         question = self._asked[agent]
-        return question.features[:, : self.architecture.inputs].copy(), question.values.copy()
+        return question.features[:, : self._inputs].copy(), question.values.copy()
 
     def step(self, action: int | None) -> None:
         if not self.agents:
@@ -198,21 +129,18 @@ class RoutingEnv(AECEnv[str, Observation, int | None]):
         question, outcomes = self._episode.resume(action), self._episode.outcomes
         # Only the few agents concerned are touched, so that a step takes no longer in a large network.
         self.rewards.update(dict.fromkeys(self._rewarded, 0.0))
-        self._rewarded = [self._agent_of(context) for context, _ in outcomes]
+        self._rewarded = [self._agent_of[context] for context, _ in outcomes]
         for agent, (_, target) in zip(self._rewarded, outcomes, strict=True):
             self.rewards[agent] -= target * self._value_step
             self._cumulative_rewards[agent] -= target * self._value_step
         outcomes.clear()
         if question:
-            self.agent_selection = self._agent_of(question.context)
+            self.agent_selection = self._agent_of[question.context]
             self._asked[self.agent_selection] = question
         else:
             timed_out = self._episode.simulation.now_s >= (self.scenario.run.duration_s or np.inf)
             (self.truncations if timed_out else self.terminations).update(dict.fromkeys(self.agents, True))
             self.agent_selection = self.agents[0]
-
-    def _agent_of(self, context: int) -> str:
-        return self._names[self._episode.simulation.nodes[context // self._router.contexts]["address"]]
 
     def result(self) -> Result:
         """Delivery, energy and lifetime so far, as `fedroute.simulate` gives them."""

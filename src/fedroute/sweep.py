@@ -2,9 +2,12 @@
 
 import json
 import logging
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median_low
 from typing import Any, Protocol, Self
 
 from .model.errors import FedrouteError
@@ -13,6 +16,8 @@ from .model.storage import replacing
 Row = dict[str, Any]
 
 CONNECTING_S = 10
+WORTH_WORKERS_S = 12.0
+"""Less work than this is done before local workers would have paid for their start."""
 _LOCAL_SETTINGS = {
     # A long simulation keeps a worker from answering, which is no sign of its death.
     "distributed.scheduler.worker-ttl": None,
@@ -32,7 +37,10 @@ class Job(Protocol):
 
 
 class Workers:
-    """Local processes, by default one a core, or a Dask cluster. One local worker is this process itself."""
+    """Local processes or a Dask cluster. One local worker is this process itself.
+
+    By default jobs run here until they prove long enough to be worth a process for each core.
+    """
 
     def __init__(self, count: int | None = None, scheduler: str | None = None) -> None:
         if count is not None and scheduler is not None:
@@ -42,6 +50,7 @@ class Workers:
         self._count, self._scheduler = count, scheduler
         self._client: Any = None
         self._open = ExitStack()
+        self._spent_s: list[float] = []
 
     def __enter__(self) -> Self:
         return self
@@ -49,11 +58,33 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
+    @contextmanager
+    def working_here(self) -> Iterator[None]:
+        """Notes how long one job takes in this process."""
+        started_s = time.thread_time()
+        yield
+        self._spent_s.append(time.thread_time() - started_s)
+
+    def _stays_here(self, waiting: int) -> bool:
+        if self._count or self._scheduler or self._client:
+            return self._count == 1
+        spent_s = sum(self._spent_s)
+        if waiting == 1 or spent_s < WORTH_WORKERS_S / 6:  # the first jobs also load the compiled code
+            return True
+        return spent_s + median_low(self._spent_s) * waiting < WORTH_WORKERS_S
+
     def results(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Row]]:
         """Each job once, as it finishes. Dask gives a lost worker's jobs to the others."""
-        if self._count == 1 or not jobs:
-            yield from ((job, job.run()) for job in jobs)
-            return
+        waiting = deque(jobs)
+        while waiting and self._stays_here(len(waiting)):
+            job = waiting.popleft()
+            with self.working_here():
+                row = job.run()
+            yield job, row
+        if waiting:
+            yield from self._from_cluster(list(waiting))
+
+    def _from_cluster(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Row]]:
         from concurrent.futures import CancelledError
 
         from distributed import KilledWorker, as_completed

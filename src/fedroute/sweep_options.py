@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 WorkersOption = Annotated[
-    int | None, typer.Option("--workers", min=1, help="Local processes. By default one a core.")
+    int | None,
+    typer.Option("--workers", min=1, help="Local processes. By default one a core, if the work is long."),
 ]
 SchedulerOption = Annotated[
     str | None,

@@ -19,6 +19,7 @@ from .model.recorder import RecordingEngine, Transitions
 from .model.weights import Model
 from .sim.deployment import resolve
 from .sim.dqn.router import DqnRouter
+from .sim.network import Network
 from .sim.registry import find_router
 from .sim.router import Router
 from .sim.scenario import Scenario, load_scenario
@@ -85,6 +86,7 @@ def train(
     provenance = {"router": learner.name, "network": scenario.name} | {
         name: str(value) for name, value in schedule._asdict().items()
     }
+    judged_on = [(each, resolve(each, judging_seed)) for each in scenarios]
     recorded: list[Transitions] = []
     passes, fitting_s = [], 0.0
     for number in range(schedule.passes):
@@ -99,7 +101,7 @@ def train(
             advance(1)
         fitting_s += time.process_time() - started_s
         model = replace(model, provenance=provenance)
-        passes.append(Pass(model, losses, fitting_s, *_judge(scenarios, learner, model, judging_seed)))
+        passes.append(Pass(model, losses, fitting_s, *_judge(judged_on, learner, model, judging_seed)))
     return Training(schedule, passes)
 
 
@@ -145,7 +147,9 @@ def _split(recorded: list[Transitions]) -> tuple[Transitions, Transitions]:
     return Transitions(features[held], costs[held]), Transitions(features[~held], costs[~held])
 
 
-def _judge(scenarios: list[Scenario], router: Router, model: Model, seed: int) -> tuple[float, float, float]:
-    rows = [simulate(scenario, router, seed, model=model).summary for scenario in scenarios]
+def _judge(
+    places: list[tuple[Scenario, Network]], router: Router, model: Model, seed: int
+) -> tuple[float, float, float]:
+    rows = [simulate(scenario, router, seed, network, model=model).summary for scenario, network in places]
     outcomes = [(row["lifetime_s"] or row["duration_s"], row["pdr"], score(row)) for row in rows]
     return tuple(np.mean(outcomes, axis=0).tolist())

@@ -154,7 +154,14 @@ class Trial:
         costs = {Op[name]: simulation.Cost(*cost) for name, cost in self.costs.items()}
         with open_engine(self.engine) if router.contexts else nullcontext() as engine:
             result = simulation.simulate(
-                self.scenario, router, self.seed, network, engine, model, costs, packets
+                self.scenario,
+                router,
+                self.seed,
+                network,
+                engine=engine,
+                model=model,
+                costs=costs,
+                packets=packets,
             )
         result.summary["lifetime_bound_s"] = bound_s
         return result

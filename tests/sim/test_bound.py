@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fedroute.sim import bound
 from fedroute.sim.bound import lifetime_bound
 from fedroute.sim.deployment import resolve
+from fedroute.sim.rates import attempt_energy, rates_of
 from fedroute.sim.scenario import load_scenario
 from fedroute.sim.topology import least_etx_tree
 
@@ -19,22 +20,22 @@ def bound_of(network, overrides=None, seed=0):
 def gain_over_least_etx(name, idle_duty, seed):
     scenario = load_scenario(name, {"energy.idle_duty": idle_duty})
     network = resolve(scenario, seed)
-    parent, cost, spent_j = least_etx_tree(network), scenario.attempt_energy(), np.zeros(network.nodes)
+    parent, cost, spent_j = least_etx_tree(network), attempt_energy(scenario), np.zeros(network.nodes)
     for node in np.flatnonzero(parent >= 0):
         while parent[node] >= 0:
             link = network.graph[network.ids[node]][network.ids[parent[node]]]
             spent_j[node] += cost.sender_acked + (link["etx"] - 1) * cost.sender_unacked
             node = parent[node]
             spent_j[node] += link["etx"] * (cost.receiver + link["pdr"] * cost.receiver_ack)
-    busiest_w = spent_j[~network.sink].max() / 60 + scenario.baseline_w
+    busiest_w = spent_j[~network.sink].max() / 60 + rates_of(scenario).baseline_w
     return lifetime_bound(scenario, network) / (5 / busiest_w)
 
 
 def test_two_relays_share_a_leaf():
     scenario = load_scenario(nx.cycle_graph(4))
-    cost = scenario.attempt_energy()
+    cost = attempt_energy(scenario)
     relay_j = 1.5 * cost.sender_acked + 0.5 * (cost.receiver + cost.receiver_ack)
-    assert bound_of(scenario) == pytest.approx(5 / (relay_j / 60 + scenario.baseline_w))
+    assert bound_of(scenario) == pytest.approx(5 / (relay_j / 60 + rates_of(scenario).baseline_w))
 
 
 def test_a_relay_on_mains_power_carries_everything():

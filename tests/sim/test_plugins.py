@@ -12,7 +12,8 @@ from fedroute.model.engine import Engine
 from fedroute.model.errors import FedrouteError
 from fedroute.model.message import Op
 from fedroute.model.weights import Model
-from fedroute.sim.registry import find_router, find_routers
+from fedroute.sim.rates import rates_of
+from fedroute.sim.registry import find_router, find_routers, split_routers
 from fedroute.sim.scenario import load_scenario
 from fedroute.sim.simulation import Cost, Simulation, configured, simulate
 
@@ -88,7 +89,7 @@ def test_bytes_in_packets_and_acks_arrive_and_are_paid_for(probe):
     bare, laden = run(probe()), run(probe(header=10))
     assert laden.routers["state"]["echoed"][1] == -3000
     extra_j = (laden.nodes.send_j - bare.nodes.send_j) / bare.summary["data_frames"]
-    assert list(extra_j / PAIR.rates.send_j_per_byte) == pytest.approx([2, 10])
+    assert list(extra_j / rates_of(PAIR).send_j_per_byte) == pytest.approx([2, 10])
     assert (bare.summary["overhead"], laden.summary["overhead"]) == (0, pytest.approx(12 / 81))
 
 
@@ -191,10 +192,34 @@ def test_parameters_come_from_the_command_line_then_the_scenario():
 
 
 @pytest.mark.parametrize(
+    "name",
+    ["MINE.PY", "a,b.py", "rpl,x.py", "lr=0.1,n=2/x.py", "12:30 run/x.py", "a.py,b.py", "a.py:n=1/x.py"],
+)
+def test_a_files_path_may_hold_the_lists_own_punctuation(tmp_path, monkeypatch, name):
+    folder = tmp_path / "p,q: r=s"
+    (folder / name).parent.mkdir(parents=True)
+    (folder / name).write_text("from fedroute.sim.routers.rpl import ROUTERS")
+    text = f"rpl:probe_s=7,doublings=4,{name}, {name}:probe_s=9,doublings=5,min-hop"
+    wanted = [
+        (None, {"probe_s": 7, "doublings": 4}),
+        (folder / name, {}),
+        (folder / name, {"probe_s": 9, "doublings": 5}),
+        (None, {}),
+    ]
+    elsewhere = [router for item in split_routers(text, folder) for router in find_routers(item)]
+    monkeypatch.chdir(folder)
+    for found in elsewhere, find_routers(text):
+        assert [(router.file, router.given) for router in found] == wanted
+    assert find_router(folder / name).file == folder / name
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("rlp", "did you mean 'rpl'"),
         ("absent.py", "no router file"),
+        ("rpl:probe_s=5,ABSENT.PY:x=1", "no router file at ABSENT.PY"),
+        ("rpl,some/a,b/absent.py", "no router file at some/a,b/absent.py"),
         ("rpl:prob_s=1", "did you mean 'probe_s'"),
         ("rpl:probe_s", "has no value"),
         ("rpl:probe_s=0", "above 0"),

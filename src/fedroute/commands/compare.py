@@ -8,6 +8,7 @@ import typer
 from ..model.errors import FedrouteError
 from ..network_options import ChannelOption, NetworkArgument, SetOption, SinkOption, scenario_from
 from ..outputs import check_folder
+from ..sweep_options import WorkersOption
 from ..terminal import JsonFlag, note, print_json, print_table, progress, say
 
 if TYPE_CHECKING:
@@ -45,9 +46,7 @@ def command(
             help="Charge for the learning routers' arithmetic on cortex-m4, icebreaker or asic.",
         ),
     ] = "",
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Local processes. By default one a core, if the work is long.")
-    ] = None,
+    workers: WorkersOption = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a report, with a record of the runs.")
     ] = None,

@@ -1,20 +1,23 @@
 """`fedroute forecast`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+import math
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from ..metrics import METRICS, measure
 from ..network_options import ChannelOption, NetworkArgument, SetOption, SinkOption, scenario_from
+from ..sweep_options import WorkersOption
 from ..terminal import JsonFlag, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from ..sim.result import Result
+    from ..trial import Trial
 
+ROUTING = "lifetime_h", "delivery"
 HEADINGS = {
     "link_error": "Link error",
     "traffic_error": "Traffic error (packets)",
-    "lifetime_h": "Lifetime (h)",
-    "delivery": "Delivery (%)",
+    **{key: METRICS[key].heading for key in ROUTING},
 }
 
 
@@ -24,6 +27,7 @@ def command(
     sink: SinkOption = None,
     channel: ChannelOption = None,
     assignments: SetOption = None,
+    workers: WorkersOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare fdrl's forecasters: their errors on links and traffic, and their effect on routing.
@@ -35,16 +39,22 @@ def command(
     from ..intervals import figure, mean_interval
     from ..sim.forecast import Forecaster
     from ..sim.routers.fdrl import FDRL
+    from ..sweep import Workers, sweep
     from ..trial import Trial, check_router_tables
 
-    scenario, runs = scenario_from(network, sink, channel, assignments), {kind: [] for kind in Forecaster}
+    scenario = scenario_from(network, sink, channel, assignments)
     check_router_tables(scenario)
-    with progress("Simulating", seeds * len(Forecaster)) as advance:
-        for seed in range(seeds):
-            for kind, rows in runs.items():
-                result = Trial.of(scenario, FDRL.with_values({"forecaster": kind.value}), seed).simulate()
-                rows.append({"forecaster": kind.name, "seed": seed, **_measure(result)})
-                advance(1)
+    firsts = [Trial.of(scenario, FDRL.with_values({"forecaster": kind.value})) for kind in Forecaster]
+    jobs = [_Run(first.on_seed(seed)) for seed in range(seeds) for first in firsts]
+    with Workers(workers) as pool, progress("Simulating", len(jobs)) as advance:
+        done = sweep(jobs, pool, advance=advance)
+    runs = {
+        kind: [
+            {"forecaster": kind.name, "seed": seed, **row}
+            for seed, row in enumerate(done[index :: len(firsts)])
+        ]
+        for index, kind in enumerate(Forecaster)
+    }
     if as_json:
         print_json([row for rows in runs.values() for row in rows])
         return
@@ -61,14 +71,26 @@ def command(
     )
 
 
-def _measure(result: "Result") -> dict[str, Any]:
-    from ..sim.dqn.learner import BUSY_PACKETS
-    from ..sim.forecast import ONE
+class _Run(NamedTuple):
+    trial: "Trial"
 
-    def error(name: str) -> float:
-        errors = result.routers["state"][name]
-        return float(errors["squares"].sum() / max(errors["count"].sum(), 1)) ** 0.5 / ONE
+    @property
+    def key(self) -> str:
+        return self.trial.key
 
-    lifetime_s, pdr = result.summary["lifetime_s"], result.summary["pdr"]
-    figures = error("link_errors"), BUSY_PACKETS * error("traffic_errors"), lifetime_s and lifetime_s / 3600
-    return dict(zip(HEADINGS, (*figures, pdr and 100 * pdr), strict=True))
+    def run(self) -> dict[str, Any]:
+        from ..sim.dqn.learner import BUSY_PACKETS
+        from ..sim.forecast import ONE
+
+        result = self.trial.simulate()
+
+        def error(name: str) -> float:
+            errors = result.routers["state"][name]
+            return float(errors["squares"].sum() / max(errors["count"].sum(), 1)) ** 0.5 / ONE
+
+        measured = measure(result.summary)
+        return {
+            "link_error": error("link_errors"),
+            "traffic_error": BUSY_PACKETS * error("traffic_errors"),
+            **{key: None if math.isnan(measured[key]) else measured[key] for key in ROUTING},
+        }

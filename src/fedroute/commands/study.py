@@ -47,12 +47,11 @@ def command(
     from ..sim.scenario import parse_overrides
     from ..study.catalogue import find_parts
     from ..study.findings import run_parts, verdict_tables, write_study
-    from ..study.plan import rooted
     from ..sweep import Workers
 
     check_folder(out)
     given = {"seeds": seeds, "first_seed": first_seed, "model": model and str(model.absolute())}
-    given["routers"] = routers and tuple(rooted(text, Path.cwd()) for text in split_routers(routers))
+    given["routers"] = routers and tuple(split_routers(routers, Path.cwd()))
     changes = {key: value for key, value in given.items() if value not in (None, "", ())}
     parts = list(find_parts(names or ["all"], changes | {"set": parse_overrides(assignments or ())}, traces))
     runs = sum(len(part.points) for part in parts)

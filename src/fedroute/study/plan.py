@@ -13,6 +13,7 @@ from ..comparison import distinct_routers
 from ..metrics import USUAL, check_metrics
 from ..model.errors import FedrouteError
 from ..model.storage import read_toml
+from ..sim.registry import split_routers
 from ..sim.router import Router
 from ..sim.scenario import explain, load_scenario
 from ..sim.settings import Section
@@ -78,7 +79,9 @@ class Plan(Section):
         if runs > MOST_RUNS:
             raise FedrouteError(f"{self.title} has {runs:,} runs and the limit is {MOST_RUNS:,}: split it.")
         entrants = {
-            name: distinct_routers([rooted(text, folder) for text in case.routers or self.routers])
+            name: distinct_routers(
+                [each for text in case.routers or self.routers for each in split_routers(text, folder)]
+            )
             for name, case in cases.items()
         }
         names = {router.name for routers in entrants.values() for router in routers}
@@ -103,11 +106,6 @@ class Plan(Section):
             for seed in range(self.first_seed, self.first_seed + self.seeds):
                 for router, trial in zip(routers, trials, strict=True):
                     yield Point(name, varied, router, trial.on_seed(seed))
-
-
-def rooted(router: str, folder: Path | None) -> str:
-    """The router with its file, if it has one, looked for in ``folder``."""
-    return str(folder / router) if folder and ".py" in router else router
 
 
 def read_plan(path: Path, changes: Mapping[str, Any] | None = None) -> Plan:

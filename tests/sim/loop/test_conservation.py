@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from fedroute.model.errors import FedrouteError
 from fedroute.sim.deployment import resolve
 from fedroute.sim.loop.state import FATES, JOIN, NONE
+from fedroute.sim.rates import rates_of
 from fedroute.sim.scenario import load_scenario
 from fedroute.sim.simulation import Simulation, simulate
 
@@ -105,7 +106,7 @@ def test_every_joule_is_accounted_for(scenario, router, seed):
     simulation = Simulation(scenario, router, seed, network_of(scenario, seed))
     simulation.advance()
     result = simulation.result()
-    nodes, now_s, rates = result.nodes, simulation.now_s, scenario.rates
+    nodes, now_s, rates = result.nodes, simulation.now_s, rates_of(scenario)
     powered = nodes[~nodes.mains]
     left_j = result.batteries[-1][~nodes.mains] * powered.battery_j
     assert np.allclose(powered.spent_j + left_j, powered.battery_j, rtol=1e-6)
@@ -117,7 +118,7 @@ def test_every_joule_is_accounted_for(scenario, router, seed):
     joined_s = np.zeros(len(nodes))
     joined_s[actions["node"][actions["kind"] == JOIN]] = actions["time_s"][actions["kind"] == JOIN]
     alive_s = (np.fmin(np.fmin(nodes.died_s, nodes.failed_s), now_s) - joined_s).clip(0)
-    assert np.allclose(nodes.idle_j + nodes.sleep_j, scenario.baseline_w * alive_s, atol=1e-12)
+    assert np.allclose(nodes.idle_j + nodes.sleep_j, rates_of(scenario).baseline_w * alive_s, atol=1e-12)
 
     if scenario.mac.kind == "ideal" and not rates.amplifier_j_per_byte_m2 and not dead.any():
         sent_bytes = simulation.world.data_bytes + simulation.world.routing_bytes

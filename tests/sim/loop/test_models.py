@@ -10,6 +10,7 @@ from fedroute.model.errors import FedrouteError
 from fedroute.sim import phy
 from fedroute.sim.deployment import resolve
 from fedroute.sim.error_curve import frame_success
+from fedroute.sim.rates import attempt_energy
 from fedroute.sim.scenario import load_scenario
 from fedroute.sim.simulation import Simulation, simulate
 from fedroute.sim.validation.fixed_routes import DIRECT, TREE
@@ -66,7 +67,7 @@ def test_lost_acks_cause_retries_but_no_second_delivery():
 def test_an_attempt_costs_what_the_bound_charges(profile):
     distance_m = at_snr(-0.5)
     result = run([0, distance_m], {"energy.profile": profile, "mac.retries": 255})
-    cost, packets = result.scenario.attempt_energy(distance_m), result.summary["delivered"]
+    cost, packets = attempt_energy(result.scenario, distance_m), result.summary["delivered"]
     attempts, radio_j = (
         result.summary["data_frames"],
         result.nodes[["send_j", "receive_j", "listen_j"]].sum(axis=1),
