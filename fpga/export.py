@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fedroute.model.config import Config
-from fedroute.model.storage import replacing
+from fedroute.model.storage import write_texts
 from fedroute.rtl.core import Core
 from fedroute.rtl.wishbone import REGISTERS, STATUS_WORD, WORD_BYTES, WishboneTop
 
@@ -30,10 +30,7 @@ def export(config: Config, folder: Path, extra: Mapping[str, str] | None = None)
         "registers.md": f"{register_reference().rstrip()}\n\n## The Wishbone port\n\n{wishbone_reference()}",
         **(extra or {}),
     }
-    for name, text in texts.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_text(text, encoding="utf-8")
-    return [folder / name for name in texts]
+    return write_texts(folder, texts)
 
 
 def wishbone_header() -> str:

@@ -14,7 +14,7 @@ from .board import Board
 from .chip import Chip
 from .programs import identity, installed
 from .synthesis import TOP, Netlist
-from .tools import Tools, Workshop, cached
+from .tools import Tools, Workshop, cached, run_yosys
 from .verilog import to_rtlil
 
 INPUT_SKEW_NS = 3
@@ -112,16 +112,14 @@ def place(board: Board, netlist: Netlist, seed: int = 1, tools: Tools = Tools.BU
         "--timing-allow-fail",
         "--detailed-timing-report",
     ]
+    joined = run_yosys("chips", {"netlist.json": netlist.json, "chip.il": wrapper}, script, tools)
 
     def make(workshop: Workshop) -> None:
-        shutil.copyfile(netlist.json, workshop.folder / "netlist.json")
-        (workshop.folder / "chip.il").write_text(wrapper)
+        shutil.copyfile(joined / "chip.json", workshop.folder / "chip.json")
         (workshop.folder / "pins").write_text(constraints)
-        workshop.yosys(*script)
         workshop.run(family.placer, *arguments)
         workshop.run(*family.pack_command)
-        (workshop.folder / "netlist.json").unlink()
 
     programs = [tools.identity(tool) for tool in family.programs]
-    inputs = netlist.folder.name, wrapper, script, constraints, arguments, family.pack_command, programs
+    inputs = joined.name, constraints, arguments, family.pack_command, programs
     return Placement(board, seed, cached("placements", inputs, make, tools))

@@ -8,7 +8,7 @@ from typing import Any
 
 from amaranth.lib import wiring
 
-from .tools import Workshop, cached
+from .tools import run_yosys
 from .verilog import to_rtlil
 
 _RULES = Path(__file__).with_name("exact_widths.v")
@@ -17,7 +17,6 @@ _MEMORY = re.compile(r"^  reg (\[\d+:0\]) (\S+) +\[(\d+):0\];\n  initial begin\n
 
 def portable(component: wiring.Component, name: str) -> str:
     """Verilog-2005 for ``component``, which must be reset before use. Passes Verilator's ``-Wall``."""
-    design, rules = to_rtlil(component, name), _RULES.read_text()
     script = (
         "read_rtlil design.il",
         "proc -norom; flatten -noscopeinfo; setattr -unset init; memory_collect",
@@ -25,13 +24,7 @@ def portable(component: wiring.Component, name: str) -> str:
         "techmap -map rules.v; setundef -undriven -zero; rename -hide w:$* w:*$techmap*; opt_clean -purge",
         "rename -enumerate -pattern n% w:$*; write_json design.json; write_verilog -noattr design.v",
     )
-
-    def make(workshop: Workshop) -> None:
-        (workshop.folder / "design.il").write_text(design)
-        (workshop.folder / "rules.v").write_text(rules)
-        workshop.yosys(*script)
-
-    folder = cached("portable", (design, rules, script), make)
+    folder = run_yosys("portable", {"design.il": to_rtlil(component, name), "rules.v": _RULES}, script)
     module = json.loads((folder / "design.json").read_text())["modules"][name]
     verilog = _without_initial_contents((folder / "design.v").read_text())
     return verilog.replace("endmodule", f"{_unused(module)}endmodule")

@@ -11,7 +11,7 @@ from fedroute.model.config import Config
 from fedroute.rtl.top import Top
 
 from .board import DEVICES, Board
-from .tools import Tools, Workshop, cached
+from .tools import Tools, run_yosys
 from .verilog import to_rtlil
 
 TOP = "fedroute"
@@ -64,12 +64,7 @@ def map_design(component: wiring.Component, device: str, tools: Tools = Tools.BU
         # Simulators wake on every bit of a vector that any cell drives.
         "splitnets; opt_clean -purge; write_verilog -selected -noattr netlist.v",
     )
-
-    def make(workshop: Workshop) -> None:
-        (workshop.folder / "design.il").write_text(design)
-        workshop.yosys(*script)
-
-    return Netlist(cached("netlists", (design, script), make, tools))
+    return Netlist(run_yosys("netlists", {"design.il": design}, script, tools))
 
 
 def synthesise(board: Board, tools: Tools = Tools.BUNDLED) -> Netlist:

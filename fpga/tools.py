@@ -4,10 +4,11 @@ import inspect
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 
@@ -101,6 +102,23 @@ def cached(kind: str, inputs: object, make: Callable[[Workshop], None], tools: T
             make(Workshop(folder, tools))
             (folder / "complete").touch()
     return folder
+
+
+def run_yosys(
+    kind: str, files: Mapping[str, str | Path], script: Sequence[str], tools: Tools = Tools.BUNDLED
+) -> Path:
+    """The cached folder in which ``script`` has run on ``files``: texts, or files to copy, by name."""
+    contents = {
+        name: file.read_bytes() if isinstance(file, Path) else file.encode() for name, file in files.items()
+    }
+
+    def make(workshop: Workshop) -> None:
+        for name, content in contents.items():
+            (workshop.folder / name).write_bytes(content)
+        workshop.yosys(*script)
+
+    digests = {name: sha256(content).digest() for name, content in contents.items()}
+    return cached(kind, (digests, script), make, tools)
 
 
 def bundled_data() -> Path:

@@ -4,7 +4,7 @@ from amaranth import Elaboratable
 from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth.lib import wiring
 
-from .tools import Workshop, cached
+from .tools import run_yosys
 
 _PASSES = ("proc -nomux -norom", "memory_collect")
 
@@ -16,12 +16,5 @@ def to_rtlil(component: Elaboratable, name: str, platform: object = None, ports:
 
 def emit(component: wiring.Component, name: str = "fedroute") -> str:
     """Verilog-2005 for ``component``: its signature's ports, plus ``clk`` and a synchronous ``rst``."""
-    design = to_rtlil(component, name)
-    script = ("read_rtlil design.il", *_PASSES, "write_verilog -norename design.v")
-
-    def make(workshop: Workshop) -> None:
-        (workshop.folder / "design.il").write_text(design)
-        workshop.yosys(*script)
-
-    folder = cached("verilog", (design, script), make)
-    return (folder / "design.v").read_text()
+    script = "read_rtlil design.il", *_PASSES, "write_verilog -norename design.v"
+    return (run_yosys("verilog", {"design.il": to_rtlil(component, name)}, script) / "design.v").read_text()

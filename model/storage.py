@@ -4,11 +4,12 @@ import hashlib
 import os
 import tomllib
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from .errors import FedrouteError
@@ -30,6 +31,23 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_texts(folder: Path, texts: Mapping[str, str]) -> list[Path]:
+    """Write each under its name, whole or not at all, and return the paths."""
+    for name, text in texts.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+    return [folder / name for name in texts]
+
+
+def made_once(path: Path, make: Callable[[Path], object]) -> Path:
+    """``path``, in a `cache_folder`. If it is not there, one process has ``make`` write a scratch file."""
+    with FileLock(path.with_name("lock")):
+        if not path.exists():
+            with replacing(path) as scratch:
+                make(scratch)
+    return path
 
 
 def read_toml(path: Path) -> dict[str, Any]:

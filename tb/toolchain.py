@@ -12,11 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
-
 from fedroute.fpga import programs
 from fedroute.fpga.tools import Workshop
-from fedroute.model.storage import cache_folder, replacing
+from fedroute.model.storage import cache_folder, made_once
 
 from .design import Design
 
@@ -49,12 +47,8 @@ def run(folder: Path, name: str, *arguments: object) -> None:
 
 def built(name: str, sources: Iterable[Path], settings: object, make: Callable[[Path], object]) -> Path:
     """The cached file ``name``, which ``make`` writes to the path that it is given if there is none."""
-    product = cache_folder("simulation", [Path(__file__), *sources], repr((name, settings))) / name
-    with FileLock(product.with_name("lock")):
-        if not product.exists():
-            with replacing(product) as scratch:
-                make(scratch)
-    return product
+    folder = cache_folder("simulation", [Path(__file__), *sources], repr((name, settings)))
+    return made_once(folder / name, make)
 
 
 def written(name: str, text: str) -> Path:

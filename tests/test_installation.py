@@ -3,13 +3,18 @@
 The dependencies come from the running environment, since pip would fetch gigabytes of them.
 """
 
+import ast
+import hashlib
 import json
 import os
+import re
 import shutil
 import site
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -20,8 +25,6 @@ OFFLINE = "--no-deps", "--no-build-isolation", "--no-index"
 SHIPPED = {"src/fedroute": "fedroute"} | {
     name: f"fedroute/{name}" for name in ("model", "rtl", "sim", "fpga", "tb")
 }
-
-pytestmark = pytest.mark.slow
 
 
 def run(*command, **options):
@@ -63,6 +66,41 @@ def wheel(tmp_path_factory, repository):
     return next(folder.glob("*.whl"))
 
 
+def test_all_that_the_package_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
+    # numba pins llvmlite, dask's extra is distributed, and da4ml is a peer that users install to compare.
+    allowed = {*sys.stdlib_module_names, *declared, "fedroute", "llvmlite", "distributed", "da4ml"}
+    for module, owners in metadata.packages_distributions().items():
+        if declared & {owner.lower().replace("_", "-") for owner in owners}:
+            allowed.add(module)
+    imported = set()
+    for file in (file for folder in SHIPPED for file in (ROOT / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module)
+    assert {name.partition(".")[0] for name in imported} - allowed == set()
+
+
+def test_run_puts_its_own_tools_first_and_hides_the_settings_of_others(tmp_path):
+    for name in "run", "pyproject.toml":
+        shutil.copy(ROOT / name, tmp_path)
+    ours, theirs = tmp_path / ".pixi/envs/default/bin", tmp_path / "theirs"
+    for folder, names in (ours, ["verilator"]), (theirs, ["verilator", "yosys"]):
+        folder.mkdir(parents=True)
+        for name in names:
+            (folder / name).write_text(f"#!/bin/sh\necho {folder.name} $VERILATOR_ROOT $COMPILER_PATH\n")
+            (folder / name).chmod(0o755)
+    stamp = hashlib.sha256((tmp_path / "pyproject.toml").read_bytes() + bytes(tmp_path)).hexdigest()
+    (ours.parent / "fedroute-ready").write_text(stamp)
+    environment = dict.fromkeys(["PATH", "VERILATOR_ROOT", "COMPILER_PATH"], str(theirs))
+    assert run(sys.executable, tmp_path / "run", "verilator", env=environment) == "bin\n"
+    assert run(sys.executable, tmp_path / "run", "yosys", env=environment) == "theirs\n"
+
+
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_of_the_package(wheel, tracked):
     wanted = {
         target + name.removeprefix(source)
@@ -73,6 +111,7 @@ def test_the_wheel_holds_every_file_of_the_package(wheel, tracked):
     assert wanted - set(zipfile.ZipFile(wheel).namelist()) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_runs_from_a_read_only_installation(source, tmp_path, tmp_path_factory, wheel, repository):
     prefix, work = tmp_path / "my programs", tmp_path / "my work"
@@ -83,6 +122,8 @@ def test_the_demo_runs_from_a_read_only_installation(source, tmp_path, tmp_path_
     # Both installations hold the same sources, so they can share what is built from them.
     cache = tmp_path_factory.getbasetemp() / "my cache"
     options = {"cwd": work, "env": {"FEDROUTE_CACHE": str(cache)} | dict(os.environ)}
+    if source == "wheel":  # As on a machine that has only a C++ compiler.
+        options["env"]["PATH"] = os.defpath
 
     def contents():
         """Permissions do not stop root, so writes are looked for."""
@@ -92,7 +133,8 @@ def test_the_demo_runs_from_a_read_only_installation(source, tmp_path, tmp_path_
     try:
         assert str(prefix) in run(python, "-c", "import fedroute.sim as it; print(it.__file__)", **options)
         assert json.loads(run(prefix / "bin/fedroute", "doctor", "--json", **options))
-        run(prefix / "bin/fedroute", "demo", "--out", "my demo", **options)
+        found = json.loads(run(prefix / "bin/fedroute", "demo", "--out", "my demo", "--json", **options))
+        assert found["verification"]["decisions"] >= 10_000 and found["build"]["checked"]["decisions"]
         assert (work / "my demo/report.html").exists()
         assert list((work / "my demo").rglob("*.bin"))
         assert contents() == before

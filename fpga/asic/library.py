@@ -1,6 +1,5 @@
 """A standard-cell library, as a liberty file."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,6 @@ class Library:
     volts: float
     driver: str
     """A small inverter, which stands for a flip-flop's output when gates are sized."""
-    digest: str
 
     @property
     def process(self) -> str:
@@ -36,8 +34,7 @@ def load_library(path: Path | None = None) -> Library:
     path = (path or DEFAULT).absolute()
     if path.stat().st_size > MOST_BYTES:
         raise FedrouteError(f"{path} is larger than 512 MB, the limit for a liberty file.")
-    contents = path.read_bytes()
-    text = re.sub(r"/\*.*?\*/", "", contents.decode(errors="replace"), flags=re.DOTALL)
+    text = re.sub(r"/\*.*?\*/", "", path.read_text("utf-8", "replace"), flags=re.DOTALL)
     name = re.search(r'\blibrary\s*\(\s*"?([^")\s]+)', text)
     if not name:
         raise FedrouteError(f"{path} is not a liberty file: name the library's .lib, uncompressed.")
@@ -51,4 +48,4 @@ def load_library(path: Path | None = None) -> Library:
     driver = re.search(r'\bcell\s*\(\s*"?(\w*inv\w*)', text, re.IGNORECASE)
     if not driver:
         raise FedrouteError(f"{path} has no cell named like an inverter (INV): use a complete library.")
-    return Library(path, name[1], volts, driver[1], hashlib.sha256(contents).hexdigest())
+    return Library(path, name[1], volts, driver[1])

@@ -1,7 +1,6 @@
 """Maps the vendor-neutral Verilog to a library's cells. RAMs stay behavioural."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from fedroute.model.errors import FedrouteError
 
 from ..synthesis import TOP
-from ..tools import Tools, Workshop, cached
+from ..tools import Tools, run_yosys
 from .library import Library
 
 CLOCKS = ("clk", "sck")
@@ -96,25 +95,15 @@ class Mapping:
         return json.loads((self.folder / "area.json").read_text())["design"]["area"]
 
     def twin(self) -> Path:
-        def make(workshop: Workshop) -> None:
-            for name in "cells.lib", "netlist.json":
-                shutil.copyfile(self.folder / name, workshop.folder / name)
-            workshop.yosys(*_TWIN)
-
-        return cached("asic-twins", (self.folder.name, _TWIN), make) / "twin.json"
+        files = {name: self.folder / name for name in ("cells.lib", "netlist.json")}
+        return run_yosys("asic-twins", files, _TWIN) / "twin.json"
 
 
 def map_cells(verilog: str, library: Library, tools: Tools = Tools.BUNDLED) -> Mapping:
     """``verilog`` defines the module `TOP`. Cached."""
-
-    def make(workshop: Workshop) -> None:
-        (workshop.folder / "design.v").write_text(verilog)
-        shutil.copyfile(library.path, workshop.folder / "cells.lib")
-        (workshop.folder / "abc.constraints").write_text(f"set_driving_cell {library.driver}\nset_load 10\n")
-        workshop.yosys(*_MAP)
-
-    inputs = verilog, library.digest, library.driver, _MAP
-    mapping = Mapping(library, cached("asic", inputs, make, tools))
+    constraints = f"set_driving_cell {library.driver}\nset_load 10\n"
+    files = {"design.v": verilog, "cells.lib": library.path, "abc.constraints": constraints}
+    mapping = Mapping(library, run_yosys("asic", files, _MAP, tools))
     kinds = {cell["type"] for cell in mapping.cells.values()}
     if unmapped := sorted(kind for kind in kinds if kind.startswith("$") and kind != "$mem_v2"):
         raise FedrouteError(f"{library.path} has no cell for {unmapped[0]}: use a complete library.")

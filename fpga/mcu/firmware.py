@@ -8,7 +8,7 @@ from fedroute.model import config
 from fedroute.model.architecture import Architecture
 from fedroute.model.engine import DEFAULT_LEARNING
 from fedroute.model.message import Status
-from fedroute.model.storage import replacing, source_files
+from fedroute.model.storage import source_files, write_texts
 from fedroute.model.weights import Model
 
 from ..tools import Workshop, cached
@@ -75,11 +75,7 @@ def write_library(model: Model, folder: Path) -> list[Path]:
     weights = (
         f'#include "fedroute_node.h"\n\nconst frn_vector frn_model = {_braces([model.masters.tolist()])};\n'
     )
-    files = _sources(model.architecture) | {"model.c": weights}
-    for name, text in files.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_text(text)
-    return [folder / name for name in files]
+    return write_texts(folder, _sources(model.architecture) | {"model.c": weights})
 
 
 def build_firmware(architecture: Architecture, tuned: bool) -> Path:
@@ -90,8 +86,7 @@ def build_firmware(architecture: Architecture, tuned: bool) -> Path:
     arguments += ["node.c", f"network_{variant}.c", f"sums_{variant}.c", "-o", "firmware.elf"]
 
     def make(workshop: Workshop) -> None:
-        for name, text in files.items():
-            (workshop.folder / name).write_text(text)
+        write_texts(workshop.folder, files)
         workshop.call("zig", [sys.executable, "-m", "ziglang", "cc", *arguments])
 
     return cached("firmware", (files, arguments, metadata.version("ziglang")), make) / "firmware.elf"

@@ -13,7 +13,7 @@ import numpy as np
 
 from fedroute.model.errors import FedrouteError
 
-from ..tools import Workshop, cached
+from ..tools import run_yosys
 from .gates import CLOCK, FLOP, GATE, PORT, WORD, Circuit, apply
 
 _FLOP = re.compile(r"SB_DFF(N?)E?(SR|SS|R|S|)")
@@ -54,11 +54,7 @@ def _multiplier(parameters: dict[str, str]) -> dict[str, Any]:
         "proc; opt; wreduce; alumacc; opt -fine; async2sync; techmap; opt -fast; dffunmap; abc -lut 4; clean",
         "write_json model.json",
     ]
-
-    def make(workshop: Workshop) -> None:
-        workshop.yosys(*script)
-
-    return top_module(cached("multiplier", script, make) / "model.json")
+    return top_module(run_yosys("multiplier", {}, script) / "model.json")
 
 
 class Netlist:

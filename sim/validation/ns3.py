@@ -7,10 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from fedroute.model.errors import FedrouteError
-from fedroute.model.storage import cache_folder, replacing
+from fedroute.model.storage import cache_folder, made_once
 
 from ..network import Network
 from ..scenario import Scenario
@@ -41,13 +39,9 @@ def compiler() -> str | None:
 def program() -> Path:
     if not (cxx := compiler()):
         raise FedrouteError(MISSING)
-    product = cache_folder("ns3", [SOURCE, HEADER]) / "lr_wpan"
-    with FileLock(product.with_name("lock")):
-        if not product.exists():
-            with replacing(product) as scratch:
-                libraries = [f"-lns3-{module}" for module in MODULES]
-                call([cxx, "-O2", "-std=c++17", SOURCE, "-o", scratch, *libraries])
-    return product
+    arguments = [cxx, "-O2", "-std=c++17", SOURCE, *(f"-lns3-{module}" for module in MODULES)]
+    folder = cache_folder("ns3", [SOURCE, HEADER], repr((arguments, call([cxx, "--version"]))))
+    return made_once(folder / "lr_wpan", lambda scratch: call([*arguments, "-o", scratch]))
 
 
 def call(command: list[Any], text: str = "") -> str:

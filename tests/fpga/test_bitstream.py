@@ -20,11 +20,13 @@ from fedroute.fpga import synthesis
 from fedroute.fpga.bitstream import close_timing
 from fedroute.fpga.board import BUILT_IN, load_board
 from fedroute.fpga.placement import place
-from fedroute.fpga.tools import Tools, Workshop, cached
+from fedroute.fpga.tools import Tools, Workshop, cached, run_yosys
 from fedroute.model.errors import FedrouteError
 from fedroute.rtl.link import ANSWERS, REQUESTS
 from fedroute.rtl.top import Top
 from fedroute.tb import netlist
+
+NATIVE = "yosys", "nextpnr-ice40", "icepack"
 
 
 class Echo(wiring.Component):
@@ -53,9 +55,7 @@ def unchecked(monkeypatch):
 def programmer(tmp_path, monkeypatch):
     """Stands in for openFPGALoader, and writes down its arguments."""
     script = tmp_path / "bin" / "openFPGALoader"
-    script.parent.mkdir()
-    script.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > called\necho chatter\nexit ${STATUS:-0}\n')
-    script.chmod(0o755)
+    program(script, 'printf "%s\\n" "$@" > called\necho chatter\nexit ${STATUS:-0}')
     monkeypatch.setenv("PATH", f"{script.parent}{os.pathsep}{os.environ['PATH']}")
     return tmp_path / "called"
 
@@ -146,17 +146,47 @@ def test_icetime_agrees_with_nextpnr():
     assert attempt.icetime_mhz == pytest.approx(attempt.placement.fmax_mhz, rel=0.3)
 
 
+def program(path, body):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+
+
 def test_system_tools_are_the_ones_on_the_path(unchecked, tmp_path, monkeypatch):
     board, folder = load_board("icebreaker", clock_mhz=48), tmp_path / "bin"
-    folder.mkdir()
     monkeypatch.setenv("PATH", str(folder))
-    with pytest.raises(FedrouteError, match="yosys is not on PATH"):
-        building.build_bitstream(board, tmp_path, tools=Tools.SYSTEM)
     for tool in "yosys", "nextpnr-ice40", "icepack":
-        command = shlex.join(Tools.BUNDLED.command(tool))
-        (folder / tool).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-        (folder / tool).chmod(0o755)
+        with pytest.raises(FedrouteError, match=f"{tool} is not on PATH"):
+            building.build_bitstream(board, tmp_path, tools=Tools.SYSTEM)
+        program(folder / tool, f'exec {shlex.join(Tools.BUNDLED.command(tool))} "$@"')
     assert building.build_bitstream(board, tmp_path, tools=Tools.SYSTEM)["tools"]["yosys"].startswith("Yosys")
+
+
+@pytest.mark.skipif(not all(map(shutil.which, NATIVE)), reason="native Yosys and nextpnr are not installed")
+def test_native_tools_build_a_bitstream(unchecked):
+    summary = json.loads(fedroute("build", "--tools", "system", "--json"))
+    assert summary["fmax_mhz"] >= 48 and summary["tools"]["yosys"].startswith("Yosys")
+
+
+@pytest.mark.parametrize(
+    ("board", "found", "needed"), [("icebreaker", "0.9", "0.23"), ("ulx3s", "0.23", "0.62")]
+)
+def test_an_old_yosys_is_refused_at_once(tmp_path, monkeypatch, board, found, needed):
+    program(tmp_path / "bin/yosys", f"echo 'Yosys {found} (git sha1 1979e0b, gcc 12.2.0)'")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    with pytest.raises(FedrouteError, match=f"is version {found}, but {needed} is needed"):
+        fedroute("build", "--board", board, "--tools", "system")
+
+
+def test_another_yosys_or_input_or_script_is_run_afresh(tmp_path, monkeypatch):
+    monkeypatch.setenv("FEDROUTE_CACHE", str(tmp_path))
+    folders = []
+    for build, version in enumerate(["0.40", "0.41", "0.41"]):
+        program(tmp_path / str(build) / "yosys", f"echo Yosys {version} # {'patched' * build}")
+        monkeypatch.setenv("PATH", str(tmp_path / str(build)))
+        for text, command in ("a", "proc"), ("a", "proc"), ("b", "proc"), ("a", "opt"):
+            folders.append(run_yosys("step", {"design.v": text}, [command], Tools.SYSTEM))
+    assert folders[0] == folders[1] and len(set(folders)) == 9
 
 
 def test_a_cached_step_runs_once_for_callers_at_once_and_again_after_failing(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from .. import sim
 from ..model import cpu
 from ..model.engine import Binding, Engine
 from ..model.message import Message, Op, Status
-from ..model.storage import cache_folder, replacing, source_files
+from ..model.storage import cache_folder, made_once, source_files
 from ..model.weights import Model
 
 NETWORK, SEED, DURATION_S = "field-100", 0, 3600
@@ -67,8 +67,5 @@ def recorded_traffic() -> Traffic:
     sources = [file for module in (sim, cpu) for file in source_files(Path(module.__file__ or "").parent)]
     versions = repr([metadata.version(name) for name in ("numba", "numpy", "scipy")])
     path = cache_folder("traffic", [Path(__file__), *sources], versions) / "traffic.npz"
-    if not path.exists():
-        with replacing(path) as scratch:
-            np.savez(scratch, *_record())
-    with np.load(path) as arrays:
+    with np.load(made_once(path, lambda scratch: np.savez(scratch, *_record()))) as arrays:
         return Traffic(*arrays.values())
