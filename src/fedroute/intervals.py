@@ -52,10 +52,10 @@ def figure(value: float | None, margin: float | None = None) -> str:
     if value is None or not math.isfinite(value):
         return MISSING
     if margin is None or math.isnan(margin) or not margin:
-        text = f"{value:,.{_decimals(value, 4)}f}"
+        text = f"{value:z,.{_decimals(value, 4)}f}"
         return text.rstrip("0").rstrip(".") if "." in text else text
     decimals = _decimals(margin, 2)
-    return f"{value:,.{decimals}f} ± {margin:,.{decimals}f}"
+    return f"{value:z,.{decimals}f} ± {margin:,.{decimals}f}"
 
 
 def _decimals(value: float, digits: int) -> int:

@@ -38,6 +38,8 @@ METRICS = {
     "overhead_percent": Metric("Routing bytes (%)", False, lambda run: 100 * run["overhead"]),
 }
 USUAL = "lifetime_h", "delivery", "latency_ms"
+LATER_ENDS = "half_dead_h", "partition_h", "last_death_h"
+"""Reached only by runs that go on after the first death."""
 
 
 def check_metrics(names: Sequence[str]) -> Sequence[str]:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from fedroute.outputs import write_together
 from fedroute.report import Report
-from fedroute.report.tables import as_csv, as_latex, as_text
+from fedroute.report.tables import as_csv, as_text
 
 AWKWARD = r"=1+<b>$\frac{a_1}$ & 50% #</b>"
 
@@ -49,12 +49,6 @@ def test_a_spreadsheet_finds_no_formula(name):
     assert heading == cell and cell.removeprefix("'") == name
     assert not cell.strip().startswith(tuple("=+-@"))
     assert figure == "-1.5"
-
-
-def test_latex_finds_no_command():
-    table = as_latex(pd.DataFrame({"Router": [r"[x] \input{a_b} & 5% $"], "h": [2.0], "h ±": [0.5]})).decode()
-    assert r"{[}x] \textbackslash{}input\{a\_b\} \& 5\% \$ & 2.00 $\pm$ 0.50 \\" in table
-    assert table.startswith(r"\begin{tabular}{lr}")
 
 
 @pytest.mark.parametrize("mishap", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])

@@ -30,6 +30,8 @@ def test_the_tables_hold_the_runs_means(written):
         assert table["Lifetime (h)"][label] == pytest.approx(
             sum(row["lifetime_s"] for row in rows) / 3 / 3600
         )
+        fates = pd.read_csv(page.with_name("tables") / "packets.csv", index_col="Router").loc[label]
+        assert fates["Generated"] == fates.iloc[1:].sum() == sum(row["generated"] for row in rows)
     figures = {path.stem for path in page.with_name("figures").glob("*.pdf")}
     assert figures == {"routers", "battery-drain", "map", "learning-curves"}
 
@@ -44,6 +46,7 @@ def test_a_browser_draws_the_map_from_the_page_alone(written, tmp_path):
     ).stdout
     assert shown.count("<circle") == 2 * 5
     assert "lowest battery 0%" in shown
+    assert len(re.findall(r'<a download="[\w-]+\.svg"[^>]* href="data:image/svg', shown)) == 4
     assert len(re.findall(r"&lt;/script&gt;&lt;b&gt;=\$a_1\$: \d+%", shown)) == 2
     assert "<b>" not in shown and "$<i>" not in shown
 

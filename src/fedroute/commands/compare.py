@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from ..comparison import Comparison
 
 SHOWN = "lifetime_h", "bound_share", "aa_days", "delivery", "latency_ms", "power_uw", "overhead_percent"
-PAIRED = "lifetime_h", "delivery", "latency_ms"
-LATER_ENDS = "half_dead_h", "partition_h", "last_death_h"
 MOST_SEEDS = 100_000
 
 
@@ -92,7 +90,7 @@ def show(comparison: "Comparison") -> None:
     import numpy as np
 
     from ..intervals import figure, mean_interval
-    from ..metrics import METRICS, measure
+    from ..metrics import LATER_ENDS, METRICS, USUAL, measure
 
     measured = {name: [measure(row) for row in rows] for name, rows in comparison.by_label.items()}
     values = {
@@ -113,7 +111,7 @@ def show(comparison: "Comparison") -> None:
         ),
     )
     if others and seeds > 1:
-        paired, rows = [metric for metric in PAIRED if metric in shown], []
+        paired, rows = [metric for metric in USUAL if metric in shown], []
         for other in others:
             gaps = {metric: mean_interval(values[first][metric] - values[other][metric]) for metric in paired}
             cells = (

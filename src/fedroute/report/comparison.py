@@ -86,7 +86,11 @@ def add_comparison(
                     unused.set_visible(False)
     report.table(name, means(frame, metrics, by), basis)
     if len(gaps := differences(frame, metrics, by)):
-        caption = "Paired differences. An interval that excludes 0 is a difference beyond chance."
+        caption = "Paired differences. " + (
+            "An interval that excludes 0 is a difference beyond chance."
+            if seeds > 1
+            else "One seed cannot tell them from chance."
+        )
         report.table(f"{name}-differences", gaps, caption, folded=bool(by))
 
 

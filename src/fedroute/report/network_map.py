@@ -21,6 +21,8 @@ def add_network_map(report: Report, runs: Mapping[str, Result]) -> None:
     report.section("Routes and batteries")
     if network.nodes <= MOST_REPLAYED_NODES:
         caption = "Simulated. Lines lead to next hops; squares are sinks. Drag the time, or point at a node."
+        if network.positions is None:
+            caption += " No positions are known, so nodes are placed by their links."
         report.add("map", caption=caption, data=_replay(network, runs))
 
     on_battery = ~network.mains

@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 
 from ..outputs import write_together
 from . import style
-from .tables import as_csv, as_latex, as_text, holds_figures
+from .latex import as_latex
+from .tables import as_csv, as_text, holds_figures
 
 PAGE = "report.html"
 MEDIA = {"svg": "image/svg+xml", "pdf": "application/pdf", "csv": "text/csv", "tex": "application/x-tex"}

@@ -1,14 +1,15 @@
 """The sections that `compare` and `demo` share: routers on one network."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..intervals import figure
-from ..metrics import measure
-from ..sim.result import Result
+from ..metrics import LATER_ENDS, measure
+from ..sim.loop.state import FATES
+from ..sim.result import DROPS, Result
 from .comparison import add_comparison
 from .network_map import add_network_map
 from .page import Report
@@ -24,23 +25,35 @@ def add_routers(
     report.section("Lifetime and delivery")
     runs = [(name, row) for name, own in rows.items() for row in own]
     frame = pd.DataFrame({"label": name, "seed": row["seed"]} | measure(row) for name, row in runs)
-    leading: Any = (
-        frame.groupby("label", sort=False)[["lifetime_h", "delivery"]]
-        .agg(lambda own: own.mean(skipna=False))
-        .dropna()
-    )
-    report.headlines(
-        {
-            f"{name}: lifetime, at {figure(delivery)}% delivery": f"{hours:,.1f} h"
-            for name, hours, delivery in leading.head(MOST_HEADLINES).itertuples()
-        }
-    )
-    add_comparison(report, "routers", frame, SHOWN)
+    _add_headlines(report, frame)
+    goes_on = any(example.scenario.run.until != "first-death" for example in examples)
+    reached = [metric for metric in LATER_ENDS if goes_on and np.isfinite(frame[metric]).any()]
+    add_comparison(report, "routers", frame, [*SHOWN, *reached])
+    _add_losses(report, rows)
     report.data("runs", pd.DataFrame({"label": name, **row} for name, row in runs))
     if examples:
         named = dict(zip(rows, examples, strict=True))
         add_network_map(report, named)
         _add_learning_curves(report, named)
+
+
+def _add_headlines(report: Report, frame: pd.DataFrame) -> None:
+    own: Any = frame.groupby("label", sort=False)[["lifetime_h", "aa_days", "delivery"]]
+    leading = own.agg(lambda values: values.mean(skipna=False)).dropna().head(MOST_HEADLINES)
+    headlines = {}
+    for name, hours, days, delivery in leading.itertuples():
+        delivered = math.floor(100 * delivery) / 100  # so that 100% means every packet
+        label = f"{name}: lifetime at {delivered:g}% delivery, or {days:,.0f} days on two AA cells"
+        headlines[label] = f"{hours:,.1f} h" if hours >= 1 else f"{60 * hours:.3g} min"
+    report.headlines(headlines)
+
+
+def _add_losses(report: Report, rows: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    keys = ["generated", "delivered", "queued", *(f"dropped_{fate}" for fate in FATES[DROPS])]
+    headings = [key.removeprefix("dropped_").replace("_", " ").capitalize() for key in keys]
+    totals = [[name, *(sum(row[key] for row in own) for key in keys)] for name, own in rows.items()]
+    caption = "Simulated. What became of the packets, summed over the seeds."
+    report.table("packets", pd.DataFrame(totals, columns=["Router", *headings]), caption, folded=True)
 
 
 def _add_learning_curves(report: Report, results: Mapping[str, Result]) -> None:
@@ -58,4 +71,8 @@ def _add_learning_curves(report: Report, results: Mapping[str, Result]) -> None:
         delivery.set(title="Delivery (%)", xlabel="Time (h)", xlim=(0, None))
         low = min(delivery.dataLim.ymin, 99)
         delivery.set_ylim(low - (100 - low) / 20, 100 + (100 - low) / 20)
-        latency.set(title="Latency (ms)", xlabel="Time (h)", xlim=(0, None), ylim=(0, None))
+        latency.set(title="Latency (ms)", xlabel="Time (h)", xlim=(0, None))
+        if latency.dataLim.ymax > 100 * latency.dataLim.ymin > 0:  # a spike would flatten all else
+            latency.set_yscale("log")
+        else:
+            latency.set_ylim(0, None)

@@ -1,4 +1,4 @@
-"""A data frame as text, CSV and LaTeX. A column ``X ±`` holds the half-width of the interval around ``X``."""
+"""A data frame as text and CSV. A column ``X ±`` holds the half-width of the interval around ``X``."""
 
 import re
 from typing import Any
@@ -9,26 +9,6 @@ from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 from ..intervals import MISSING, figure
 
 MARGIN = " ±"
-
-_LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # After a row's end, LaTeX would take these for an argument.
-    "[": "{[}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
-    "µ": r"\textmu{}",
-    "–": "--",
-    "\n": " ",
-    "\r": " ",
-}
 
 
 def holds_figures(column: Any) -> bool:
@@ -64,16 +44,3 @@ def as_csv(frame: pd.DataFrame) -> bytes:
     safe = frame.assign(**texts).rename(columns=inert)
     # Without the byte-order mark Excel misreads ± and µ.
     return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
-
-
-def as_latex(frame: pd.DataFrame) -> bytes:
-    """A ``tabular`` for the booktabs package."""
-    text, escapes = as_text(frame), str.maketrans(_LATEX)
-
-    def line(cells: Any) -> str:
-        return " & ".join(str(cell).translate(escapes) for cell in cells) + r" \\"
-
-    alignment = "".join("r" if holds_figures(frame[name]) else "l" for name in text.columns)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(text.columns), r"\midrule"]
-    lines += [*map(line, text.to_numpy()), r"\bottomrule", r"\end{tabular}", ""]
-    return "\n".join(lines).encode()
