@@ -79,6 +79,10 @@ class Result:
         """How many of each kind the engine served."""
         self.summary = self._summarise(memory) | {"cpu_s": cpu_s}
 
+    def __repr__(self) -> str:
+        keys = "router", "seed", "nodes", "duration_s", "lifetime_s", "pdr", "latency_ms"
+        return f"<Result on {self.network.name}: {', '.join(f'{key}={self.summary[key]}' for key in keys)}>"
+
     def _summarise(self, memory: Assembly) -> dict[str, Any]:
         world, network, stations = memory.world, self.network, self._stations
         generated, delivered = int(world.generated), int(world.fates[DELIVERED])

@@ -31,11 +31,20 @@ def test_compare_gives_a_row_a_run_and_intervals():
     )
     hours = fedroute.summarise(runs)["Lifetime (h)"]
     assert fedroute.differences(runs)["Lifetime (h)"].item() == pytest.approx(hours[0] - hours[1])
-    assert hours[0] > hours[1]
+    assert hours[0] > hours[1] and "router=min-hop, seed=5" in repr(alone)
+    assert fedroute.summarise(runs, "lifetime_h", by="nodes")["Lifetime (h)"].equals(hours)
+    with pytest.raises(fedroute.FedrouteError, match="no column 'size'"):
+        fedroute.summarise(runs, by="size")
     percent = fedroute.summarise(runs, ["overhead_percent"])["Routing bytes (%)"]
     assert percent[0] == pytest.approx(100 * runs.overhead[:3].mean())
     with pytest.raises(fedroute.FedrouteError, match="several runs on one seed"):
         fedroute.summarise(runs.assign(seed=0))
+
+
+def test_compare_can_write_its_record(tmp_path):
+    runs = fedroute.compare("field-10", "min-hop", 2, settings=SHORT, out=tmp_path)
+    assert fedroute.load_results(tmp_path).lifetime_s.equals(runs.lifetime_s)
+    assert (tmp_path / "report.html").exists()
 
 
 def test_a_router_made_in_python_is_not_taken_for_its_namesake():

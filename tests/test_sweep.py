@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -34,6 +35,9 @@ class Square:
             os.kill(os.getpid(), signal.SIGKILL)
         if first and self.fate == "interrupted":
             raise KeyboardInterrupt
+        if self.fate == "signalled":
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.2)
         if self.fate == "refused":
             raise FedrouteError("No such router.")
         return {"square": self.number**2}
@@ -76,7 +80,8 @@ def test_a_lost_worker_loses_no_result_and_errors_reach_the_user(tmp_path, log):
         assert sweep(jobs, workers, tmp_path / "runs", advanced.append) == squares(8)
         with pytest.raises(FedrouteError, match="No such router"):
             sweep([Square(9, log, "refused")], workers)
-    assert attempts(log).count("2") == 2
+        assert sweep([Square(10, log, "signalled")], workers) == [{"square": 100}]  # Ctrl-C is not for them
+    assert attempts(log).count("2") == 2 and attempts(log).count("10") == 1
     assert sum(advanced) == len(list((tmp_path / "runs").iterdir())) == 8
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from . import comparison
 from .metrics import USUAL, check_metrics, measure
 from .model.errors import FedrouteError
+from .outputs import check_folder
 from .results import read_results
 from .sim.registry import RouterChoice, find_router
 from .sim.result import Result
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 File: TypeAlias = str | PathLike[str]
 Network: TypeAlias = "File | nx.Graph | Scenario"
+Names: TypeAlias = str | Sequence[str]
 Settings: TypeAlias = Mapping[str, Any] | None
 
 
@@ -56,26 +58,33 @@ def compare(
     engine: str = "cpu",
     model: File | None = None,
     workers: int = 1,
+    out: File | None = None,
 ) -> pd.DataFrame:
-    """Each router on each seed. ``seeds`` is their number, or the seeds themselves."""
+    """Each router on each seed. ``seeds`` is their number, or the seeds themselves.
+
+    With ``out`` it also writes the report and the record to that folder.
+    """
+    check_folder(_path(out))
     scenario = load_scenario(network, settings, sink)
     chosen = list(dict.fromkeys(map(int, seeds) if isinstance(seeds, Iterable) else range(seeds)))
     found = comparison.compare(scenario, routers, chosen, engine, _path(model), workers=workers)
+    if out:
+        found.write(Path(out))
     return pd.DataFrame(map(_measured, found.rows))
 
 
-def summarise(runs: pd.DataFrame, metrics: Sequence[str] = USUAL, by: Sequence[str] = ()) -> pd.DataFrame:
+def summarise(runs: pd.DataFrame, metrics: Names = USUAL, by: Names = ()) -> pd.DataFrame:
     """Each router's means, with the half-widths of their 95% intervals in the columns that end in ±."""
     from .report import comparison as tables
 
-    return tables.means(_one_a_seed(runs, by), check_metrics(metrics), by)
+    return tables.means(*_checked(runs, metrics, by))
 
 
-def differences(runs: pd.DataFrame, metrics: Sequence[str] = USUAL, by: Sequence[str] = ()) -> pd.DataFrame:
+def differences(runs: pd.DataFrame, metrics: Names = USUAL, by: Names = ()) -> pd.DataFrame:
     """The first router less each other, paired by seed, in the form of `summarise`."""
     from .report import comparison as tables
 
-    return tables.differences(_one_a_seed(runs, by), check_metrics(metrics), by)
+    return tables.differences(*_checked(runs, metrics, by))
 
 
 def run_study(
@@ -137,12 +146,17 @@ def _measured(summary: Row) -> Row:
     return summary | measure(summary)
 
 
-def _one_a_seed(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+def _checked(
+    runs: pd.DataFrame, metrics: Names, by: Names
+) -> tuple[pd.DataFrame, Sequence[str], Sequence[str]]:
+    metrics, by = ([names] if isinstance(names, str) else names for names in (metrics, by))
+    if absent := [name for name in (*by, "label", "seed", *check_metrics(metrics)) if name not in runs]:
+        raise FedrouteError(f"The runs have no column '{absent[0]}'; they have {', '.join(map(str, runs))}.")
     if runs.duplicated([*by, "label", "seed"]).any():
         raise FedrouteError(
             "A router has several runs on one seed: give `by` the columns that tell them apart."
         )
-    return runs
+    return runs, metrics, by
 
 
 def _path(file: File | None) -> Path | None:

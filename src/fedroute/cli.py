@@ -5,6 +5,7 @@ import gc
 import importlib
 import keyword
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,11 +21,23 @@ GROUPS = {
 """Each command is the function ``command`` in its module of `commands`."""
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("fedroute", version("fedroute"))
+        raise typer.Exit
+
+
 def make_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
     @app.callback()
-    def _() -> None:
+    def _(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        ] = False,
+    ) -> None:
         """Simulate, verify, build and benchmark an accelerator for federated deep-Q routing."""
 
     for group, names in GROUPS.items():

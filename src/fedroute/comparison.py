@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal
 
 from .engines import DEVICE, check_engine
@@ -25,6 +26,23 @@ if TYPE_CHECKING:
 TableFormat = Literal["csv", "parquet"]
 
 
+class Tables:
+    """Each run's nodes, packets and links. They wait on disk, since many seeds' would fill the memory."""
+
+    def __init__(self, kind: TableFormat) -> None:
+        self._kind, self._scratch = kind, TemporaryDirectory(prefix="fedroute-")
+        self.files: dict[str, Path] = {}
+        """By the name that each will have beside the report."""
+
+    def add(self, name: str, result: Result) -> None:
+        from .report.tables import as_csv
+
+        stem = re.sub(r"[^\w-]+", "-", name)
+        for folder, frame in ("nodes", result.nodes), ("packets", result.packets), ("links", result.links):
+            file = self.files[f"{folder}/{stem}.{self._kind}"] = Path(self._scratch.name, f"{folder}-{stem}")
+            file.write_bytes(as_csv(frame) if self._kind == "csv" else frame.to_parquet(index=False))
+
+
 @dataclass(frozen=True)
 class Comparison:
     scenario: Scenario
@@ -32,8 +50,7 @@ class Comparison:
     """By label, one a seed."""
     examples: list[Result]
     """Each router's run on the first seed."""
-    tables: dict[str, bytes]
-    """Each run's nodes and packets by file name, if they were asked for."""
+    tables: Tables | None
 
     @property
     def by_label(self) -> dict[str, list[Row]]:
@@ -50,11 +67,12 @@ class Comparison:
         return [*assumptions(self.scenario, first.network), *first.network.notes]
 
     @property
-    def files(self) -> dict[str, bytes]:
+    def files(self) -> dict[str, bytes | Path]:
         """The tables, and the record from which the runs can be repeated."""
         from .results import RESULTS, encode_results
 
-        return {RESULTS: encode_results(run for own in self.runs.values() for run in own), **self.tables}
+        record = encode_results(run for own in self.runs.values() for run in own)
+        return {RESULTS: record, **(self.tables.files if self.tables else {})}
 
     def write(self, folder: Path) -> Path:
         return self.report().write(folder, self.files)
@@ -120,7 +138,7 @@ def compare(
     trials = [first.on_seed(seed) for seed in seeds for first in firsts]
 
     # The first seed runs here, which also compiles each router once for all workers.
-    examples, files, rows = [], {}, []
+    examples, rows, kept = [], [], tables and Tables(tables)
     pool = Workers(1 if workers is None and engine == DEVICE else workers)
     for index, trial in enumerate(trials if tables else firsts):
         with pool.working_here():
@@ -128,15 +146,15 @@ def compare(
         rows.append(result.summary)
         if index < len(firsts):
             examples.append(result)
-        if tables:
-            files |= _tables(result, f"{index % len(firsts) + 1}-{trial.router}-seed-{trial.seed}", tables)
+        if kept:
+            kept.add(f"{index % len(firsts) + 1}-{trial.router}-seed-{trial.seed}", result)
         advance(1)
     with pool:
         rows += sweep(trials[len(rows) :], pool, advance=advance)
 
     pairs = list(zip(trials, rows, strict=True))
     runs = {name: pairs[index :: len(firsts)] for index, name in enumerate(entrants)}
-    return Comparison(scenario, runs, examples, files)
+    return Comparison(scenario, runs, examples, kept)
 
 
 def _placements(
@@ -155,12 +173,3 @@ def _placements(
         )
         for name in platforms
     ]
-
-
-def _tables(result: Result, name: str, kind: TableFormat) -> dict[str, bytes]:
-    from .report.tables import as_csv
-
-    stem, files = re.sub(r"[^\w-]+", "-", name), {}
-    for folder, frame in ("nodes", result.nodes), ("packets", result.packets), ("links", result.links):
-        files[f"{folder}/{stem}.{kind}"] = as_csv(frame) if kind == "csv" else frame.to_parquet(index=False)
-    return files

@@ -1,6 +1,7 @@
 """Where commands write: checked before the work, and written whole after it."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -29,11 +30,18 @@ def check_file(file: Path, *inputs: Path | None) -> None:
     check_folder(file.parent)
 
 
-def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Replace ``files`` only once all are on the disk. Two commands that write one folder take turns."""
+def write_together(folder: Path, files: Mapping[str, bytes | Path]) -> None:
+    """Replace ``files`` only once all are on the disk. Two commands that write one folder take turns.
+
+    A path stands for the contents of that file.
+    """
     from filelock import FileLock
 
     lock = cache_folder("outputs", settings=str(folder.resolve())) / "lock"
     with FileLock(lock), ExitStack() as pending:
         for name, content in files.items():
-            pending.enter_context(replacing(folder / name)).write_bytes(content)
+            scratch = pending.enter_context(replacing(folder / name))
+            if isinstance(content, Path):
+                shutil.copyfile(content, scratch)
+            else:
+                scratch.write_bytes(content)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -123,6 +124,7 @@ class Workers:
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=0,
+                preload=[__name__],
                 silence_logs=logging.CRITICAL,
             )
             address = self._open.enter_context(cluster)
@@ -133,6 +135,11 @@ class Workers:
                 f"No Dask scheduler answers at {address}: start one with `dask scheduler`, "
                 "and give its address as tcp://HOST:PORT."
             ) from None
+
+
+def dask_setup(_worker: object) -> None:
+    """Runs in each local worker. Ctrl-C reaches them all, but only the command should answer it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _run(job: Job) -> Row:

@@ -19,3 +19,11 @@ TracesOption = Annotated[
     Path | None,
     typer.Option("--traces", metavar="DIR", envvar="FEDROUTE_TRACES", help="The folder of published traces."),
 ]
+
+
+def complete_routers(incomplete: str) -> list[str]:
+    """For the shell: the built-in routers that could end a list."""
+    from .sim.registry import built_in
+
+    before, comma, _ = incomplete.rpartition(",")
+    return [before + comma + name for name in sorted(built_in())]

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -43,6 +44,16 @@ def test_the_table_has_intervals_differences_and_assumptions():
 def test_the_number_of_workers_changes_no_result():
     alone, shared = (rows("--seeds", 3, "--duration", 3600, "--workers", count) for count in (1, 2))
     assert [row | {"cpu_s": 0} for row in alone] == [row | {"cpu_s": 0} for row in shared]
+
+
+def test_the_shell_completes_a_list_of_routers_and_the_version_shows():
+    asked = {
+        "_FEDROUTE_COMPLETE": "complete_bash",
+        "COMP_WORDS": "fedroute compare x --routers fdrl,rp",
+        "COMP_CWORD": "4",
+    }
+    assert CliRunner().invoke(make_app(), env=asked, prog_name="fedroute").stdout.split() == ["fdrl,rpl"]
+    assert CliRunner().invoke(make_app(), ["--version"]).stdout == f"fedroute {version('fedroute')}\n"
 
 
 def test_tables_agree_with_the_summary(tmp_path):

@@ -8,7 +8,7 @@ import typer
 from ..model.errors import FedrouteError
 from ..network_options import ChannelOption, NetworkArgument, SetOption, SinkOption, scenario_from
 from ..outputs import check_folder
-from ..sweep_options import WorkersOption
+from ..sweep_options import WorkersOption, complete_routers
 from ..terminal import JsonFlag, note, print_json, print_table, progress, say
 
 if TYPE_CHECKING:
@@ -22,7 +22,11 @@ def command(
     network: NetworkArgument,
     routers: Annotated[
         str,
-        typer.Option(metavar="LIST", help="Between commas: NAME or FILE.py, with :KEY=VALUE,... if wanted."),
+        typer.Option(
+            metavar="LIST",
+            help="Between commas: NAME or FILE.py, with :KEY=VALUE,... if wanted.",
+            autocompletion=complete_routers,
+        ),
     ] = "fdrl,energy-aware,rpl",
     seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS, help="Runs of each router.")] = 10,
     first_seed: Annotated[int, typer.Option(min=0)] = 0,

@@ -8,7 +8,7 @@ import typer
 
 from ..network_options import SetOption
 from ..outputs import check_folder
-from ..sweep_options import SchedulerOption, TracesOption, WorkersOption
+from ..sweep_options import SchedulerOption, TracesOption, WorkersOption, complete_routers
 from ..terminal import JsonFlag, note, print_json, print_table, progress
 
 
@@ -25,7 +25,10 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the report and the finished runs.")] = Path(
         "out/study"
     ),
-    routers: Annotated[str | None, typer.Option(help="Between commas, instead of the plan's.")] = None,
+    routers: Annotated[
+        str | None,
+        typer.Option(help="Between commas, instead of the plan's.", autocompletion=complete_routers),
+    ] = None,
     seeds: Annotated[int | None, typer.Option(min=1, help="Instead of the plan's 10.")] = None,
     first_seed: Annotated[int | None, typer.Option(min=0, help="Use 1000 and up while you tune.")] = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of each router's own.")] = None,

@@ -8,7 +8,7 @@ import typer
 
 from ..network_options import SetOption, SinkOption, scenario_from
 from ..outputs import check_folder
-from ..sweep_options import SchedulerOption, WorkersOption
+from ..sweep_options import SchedulerOption, WorkersOption, complete_routers
 from ..terminal import JsonFlag, note, print_json, print_table, progress
 
 if TYPE_CHECKING:
@@ -23,7 +23,9 @@ def command(
             help="Presets, scenarios or deployment files; or robustness, the study's five kinds of network.",
         ),
     ],
-    routers: Annotated[str, typer.Option(help="Names or Python files, between commas.")],
+    routers: Annotated[
+        str, typer.Option(help="Names or Python files, between commas.", autocompletion=complete_routers)
+    ],
     trials: Annotated[int, typer.Option(min=2, max=10_000, help="Settings to try for each router.")] = 24,
     seeds: Annotated[int, typer.Option(min=1, max=1_000, help="For each setting, from seed 1000.")] = 2,
     check_seeds: Annotated[

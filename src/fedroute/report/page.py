@@ -118,7 +118,7 @@ class Report:
             title=self.title, lead=self.lead, sections=self._sections, version=version("fedroute")
         )
 
-    def write(self, folder: Path | str, beside: Mapping[str, bytes] | None = None) -> Path:
+    def write(self, folder: Path | str, beside: Mapping[str, bytes | Path] | None = None) -> Path:
         """Write the page, ``figures/``, ``tables/`` and the files ``beside`` them."""
         write_together(Path(folder), {**self._files, **(beside or {}), PAGE: self.html().encode()})
         return Path(folder) / PAGE
