@@ -12,7 +12,7 @@ from typing import Self
 from fedroute.model.config import COMPACT, Config
 from fedroute.rtl.uart import GAP_BITS
 
-from .design import emitted
+from .design import HASTY_DIVISOR, HASTY_GAP_BITS, emitted, hasty
 from .harness import CHUNK_BYTES, CompiledHarness
 from .pins import PATIENCE_CYCLES, Pins, UartPins
 
@@ -28,10 +28,9 @@ class VirtualBoard:
     """Serves ``port`` inside a ``with`` block. ``to_chip`` and ``to_host`` may spoil the bytes."""
 
     def __init__(self, config: Config = COMPACT) -> None:
-        design = emitted(config)
-        pins = Pins(CompiledHarness(design))
+        pins = Pins(CompiledHarness(emitted(config, hasty)))
         pins.reset()
-        self._uart = UartPins(pins, design.divisor, design.gap_bits)
+        self._uart = UartPins(pins, HASTY_DIVISOR, HASTY_GAP_BITS)
         self.to_chip: Callable[[bytes], bytes] = bytes
         self.to_host: Callable[[bytes], bytes] = bytes
         self._near, self._far = os.openpty()

@@ -147,6 +147,15 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, separator, mark):
     assert (read_samples(tmp_path / "x.csv", 8) == FEATURES[:70]).all()
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+def test_plain_text_reads_exactly_and_a_bad_cell_is_named(tmp_path, separator):
+    np.savetxt(path := tmp_path / "x.csv", FEATURES[:70], delimiter=separator, header="a title")
+    assert (read_samples(path, 8) == FEATURES[:70]).all()
+    path.write_text(path.read_text() + separator.join(["nan", *"1234567"]))
+    with pytest.raises(FedrouteError, match="line 72"):
+        read_samples(path, 8)
+
+
 def test_the_command_writes_a_model_that_loads(tmp_path, data):
     source, out = saved(mlp(8, 16, 1), tmp_path / "m.onnx"), tmp_path / "out.safetensors"
     arguments = ["import", str(source), "--calibration", str(data), "--out", str(out)]

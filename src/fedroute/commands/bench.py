@@ -127,10 +127,16 @@ def time_targets(
     from ..model.architecture import Architecture
     from ..model.weights import Model
     from ..sim.simulation import Simulation
+    from ..tb.toolchain import has_verilator, require_verilator
     from ..trial import check_router_tables
 
     alone = Architecture.parse(shape).widths == model.architecture.widths
     chosen = [name.strip().lower() for name in targets.split(",")] if targets else TARGETS
+    if "ulx3s" in chosen and not has_verilator():
+        if targets:
+            require_verilator()
+        note("Leaving out the ulx3s, which needs Verilator: see `fedroute doctor`.")
+        chosen = [name for name in chosen if name != "ulx3s"]
     if scenario:
         check_router_tables(scenario)
         Simulation(

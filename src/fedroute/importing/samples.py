@@ -2,6 +2,8 @@
 
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..sim.readers.column import Column
 from ..sim.readers.table import SEPARATORS, TITLE_LINES, split
 
 FEWEST_ROWS = 64
+_LARGEST = 1e12
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
 
 
@@ -67,26 +70,35 @@ def _read_text(path: Path, inputs: int) -> np.ndarray:
 
     top = lines[:TITLE_LINES]
     separator = max(SEPARATORS, key=lambda each: sum(numeric(cells(line, each)) for line in top))
-    rows = {
-        n: row for n, line in enumerate(lines, 1) if any(row := cells(line, separator)) and line[0] != "#"
-    }
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        for number, line in enumerate(lines, 1):
+            if any(row := cells(line, separator)) and line[0] != "#":
+                yield number, row
+
     # pandas heads unnamed columns with their numbers.
     heading = list(map(str, range(inputs)))
-    first = next((number for number, row in rows.items() if numeric(row) and row != heading), None)
+    first = next((number for number, row in rows() if numeric(row) and row != heading), None)
     if first is None:
         raise FedrouteError(
             f"{path} has no line of {inputs} numbers; give UTF-8 text with one column for each input."
         )
-    numbers = [number for number in rows if number >= first]
-    for number in numbers:
-        if len(rows[number]) != inputs:
-            raise FedrouteError(
-                f"{path}, line {number}, has {len(rows[number])} values; the model takes {inputs}."
-            )
-    texts = [cell for number in numbers for cell in rows[number]]
+    with suppress(ValueError):  # Plain numbers, as programs write them, need none of the care below.
+        plain = np.loadtxt(lines[first - 1 :], delimiter=separator.strip(" ") or None, comments=None, ndmin=2)
+        if plain.shape[1] == inputs and (np.abs(plain) <= _LARGEST).all():
+            return plain
+    numbers, texts = [], []
+    for number, row in rows():
+        if number >= first:
+            if len(row) != inputs:
+                raise FedrouteError(
+                    f"{path}, line {number}, has {len(row)} values; the model takes {inputs}."
+                )
+            numbers.append(number)
+            texts += row
 
     def place(index: int) -> str:
         return f"{path}, line {numbers[index // inputs]}"
 
     column = Column("a feature", "feature", "", texts, np.arange(len(texts)), place, separator == ";")
-    return column.numbers(required=True).reshape(-1, inputs)
+    return column.numbers(-_LARGEST, _LARGEST, required=True).reshape(-1, inputs)
