@@ -1,7 +1,8 @@
 """Times each command and Python entry point on a usual input and on one ten times as large.
 
-Run it as `./run python benchmarks/interfaces.py [WORD ...]`, where words choose the lines that hold them.
-Times are CPU time, with compiled code in the cache and the inputs in a temporary folder.
+Run it as `./run python benchmarks/interfaces.py [WORD ...]`. A word chooses the commands that hold it, or
+api_calls, environment_calls or agent_calls.
+Times are CPU time, workers included. Compiled code is in the cache, except for the first run.
 """
 
 import os
@@ -14,6 +15,7 @@ import timeit
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +44,7 @@ COMMANDS: list[tuple[str, *tuple[int, ...]]] = [
 ]
 """Each with the sizes that fill it in. `rerun` repeats what the `compare` before it wrote."""
 
+FIRST = "compare field-30 --seeds 1"
 PLAN = """
 network = "field-30"
 routers = ["energy-aware", "rpl"]
@@ -67,10 +70,13 @@ def write_inputs() -> None:
                 file.write(f"{when},{sender},{receiver},{channel},{rssi:.2f},{pdr:.2f},100\n")
 
 
-def time_command(line: str) -> str:
+def time_command(line: str, **environment: str) -> str:
     with Path("log").open("w") as log:
         child = subprocess.Popen(
-            [sys.executable, "-m", "fedroute", *shlex.split(line)], stdout=log, stderr=log
+            [sys.executable, "-m", "fedroute", *shlex.split(line)],
+            stdout=log,
+            stderr=log,
+            env=os.environ | environment,
         )
         _, status, usage = os.wait4(child.pid, 0)
     if status:
@@ -123,10 +129,9 @@ def environment_calls(scale: int) -> Iterator[tuple[str, int, Callable[[], objec
     env = RoutingEnv(f"field-{nodes}", settings={"energy.battery_j": 1000})
     yield "RoutingEnv.reset, N nodes", nodes, lambda: env.reset(0)
     env.reset(0)
-    action = iter(lambda: env.last()[0], None)
 
     def step() -> None:
-        seen = next(action)
+        seen: Any = env.last()[0]
         env.step(seen["observation"][seen["action_mask"] == 1, -1].argmin())
 
     yield "RoutingEnv.last and step, N nodes", nodes, step
@@ -169,7 +174,9 @@ def main(words: list[str]) -> None:
 
     cells: dict[str, list[str]] = {}
     write_inputs()
-    time_command("compare field-20 --seeds 1 --duration 60")  # compiles, if need be
+    time_command(FIRST)  # compiles, if need be
+    if chosen(name := f"The first run: fedroute {FIRST}"):
+        cells[name] = ["", time_command(FIRST, FEDROUTE_CACHE=str(Path("empty").absolute()))]
     for line, *sizes in COMMANDS:
         if chosen(name := "fedroute " + line.format("N")):
             note(name)

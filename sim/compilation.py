@@ -80,7 +80,7 @@ def loop_compiling() -> Iterator[None]:
     if event_loop.cache_info().currsize or is_cached(sources([events.__name__])):
         yield
         return
-    logging.getLogger("fedroute").warning("Compiling the simulator. This takes about half a minute, once.")
+    logging.getLogger("fedroute").warning("Compiling the simulator. This takes up to a minute, once.")
     # Should it fail, `event_loop` compiles here and says why.
     command = [sys.executable, "-P", "-c", f"from {__name__} import event_loop; event_loop()"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as helper:

@@ -51,6 +51,8 @@ def command(
 
     Example: fedroute train field-50 --method backprop,rprop,genetic --out best.safetensors --report curves
     """
+    import torch
+
     from ..model.architecture import Architecture
     from ..training import Schedule, check_method, train, trainable
 
@@ -61,6 +63,7 @@ def command(
     check_file(out, Path(network), scenario.deployment.file, learner.file)
     check_folder(report)
     architecture = Architecture.parse(shape) if shape else None
+    torch.set_num_threads(1)  # on matrices this small, more only wait for each other
     with progress("Training", len(methods) * passes * epochs) as advance:
         trainings = [
             train(scenario, learner, architecture, Schedule(name, passes, epochs, seed, vary), advance)
