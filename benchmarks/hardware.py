@@ -35,7 +35,7 @@ COMMANDS = [
     ("explore field-{} --lanes 16 --widths 32 --shapes 8-16-1", 50, 500),
     ("demo",),
 ]
-"""Each with the values that fill it in. `flash` loads what `build` wrote, with a programmer that does nothing."""
+"""Each with the values that fill it in. `flash` gives what `build` wrote to a mock programmer."""
 
 
 def write_inputs() -> None:

@@ -151,9 +151,11 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, separator, mark):
 def test_plain_text_reads_exactly_and_a_bad_cell_is_named(tmp_path, separator):
     np.savetxt(path := tmp_path / "x.csv", FEATURES[:70], delimiter=separator, header="a title")
     assert (read_samples(path, 8) == FEATURES[:70]).all()
-    path.write_text(path.read_text() + separator.join(["nan", *"1234567"]))
-    with pytest.raises(FedrouteError, match="line 72"):
-        read_samples(path, 8)
+    clean = path.read_text()
+    for cell in "nan", "#DIV/0!", "#N/A":
+        path.write_text(clean + separator.join([cell, *"1234567"]))
+        with pytest.raises(FedrouteError, match="line 72"):
+            read_samples(path, 8)
 
 
 def test_the_command_writes_a_model_that_loads(tmp_path, data):

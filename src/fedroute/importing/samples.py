@@ -15,6 +15,8 @@ from ..sim.readers.table import SEPARATORS, TITLE_LINES, split
 
 FEWEST_ROWS = 64
 _LARGEST = 1e12
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
+"""But not a spreadsheet's #DIV/0! and its like."""
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
 
 
@@ -73,7 +75,7 @@ def _read_text(path: Path, inputs: int) -> np.ndarray:
 
     def rows() -> Iterator[tuple[int, list[str]]]:
         for number, line in enumerate(lines, 1):
-            if any(row := cells(line, separator)) and line[0] != "#":
+            if any(row := cells(line, separator)) and not _COMMENT.match(line):
                 yield number, row
 
     # pandas heads unnamed columns with their numbers.
