@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ..bench import Bench
     from ..design import Design
 
-_MODULES = ("protocol", "deciding", "learning", "federation", "links", "misuse", "network")
+_MODULES = ("protocol", "counting", "deciding", "learning", "federation", "links", "misuse", "network")
 _CASES: dict[str, "Case"] = {}
 
 

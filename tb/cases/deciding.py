@@ -78,6 +78,22 @@ def extreme_weights(bench: Bench) -> None:
 
 
 @case()
+def saturating_activations(bench: Bench) -> None:
+    """Every lane clips a sum of either sign, whichever single bit makes it too large."""
+    inputs, lanes = bench.config.max_inputs, bench.config.tile_outputs
+    # As in `rounding`, the features spell any sum. Each lane has its own weight in the score.
+    neuron = [-128] * (inputs - 1) + [-1, 0]
+    masters = np.array([*neuron * lanes, *range(1, lanes + 1), 0]) << 8
+    bench.load(Model(shaped(inputs, lanes, 1, shift=0), masters.astype(np.int16)))
+    bits = range(6, (128 * 127 * (inputs - 1)).bit_length())
+    sums = [sign * (1 << bit) + nudge for bit in bits for sign in (-1, 1) for nudge in (-1, 1)]
+    for total in bench.random.sample(sums, min(4 * bench.effort**2, len(sums))):
+        coarse, fine = divmod(-total, 128)
+        features = [*((coarse + np.arange(inputs - 1)) // (inputs - 1)), fine]
+        bench.serve(request(Op.DECIDE, features=[features], values=[0]))
+
+
+@case()
 def ties(bench: Bench) -> None:
     """The first of equal candidates wins, and one better by the least step wins from any row."""
     bench.load(Model.random(shaped(2, 1), bench.seed))

@@ -51,6 +51,22 @@ def saturating_masters(bench: Bench) -> None:
 
 
 @case(learns=True)
+def saturating_gradients(bench: Bench) -> None:
+    """Every lane clips a gradient of either sign, from just too large to the largest."""
+    width, deep = bench.config.max_width, bench.config.max_layers > 2
+    lanes = bench.config.tile_outputs if deep else 1
+    architecture = shaped(*[1] * deep, lanes, width, 1)
+    # The last layer gives each neuron before it the gradient 128, clipped, and these weights add those up.
+    sizes = ((128 << bit) // width + 1 for bit in range(width.bit_length() - 1))
+    weights = [sign * size for size in sizes for sign in (-1, 1)]
+    for weight in bench.random.sample(weights, min(bench.effort**2, len(weights))):
+        hidden = [0, 1] * lanes * deep + [*[weight] * lanes, 127] * width
+        bench.load(Model(architecture, np.array([*hidden, *[-128] * width, 0], np.int16) << 8))
+        decision = request(Op.DECIDE, features=[[64]], values=[0], act=True)
+        bench.serve(decision, request(Op.LEARN, target=HIGHEST))
+
+
+@case(learns=True)
 def exploring(bench: Bench) -> None:
     """The seeded generator explores as often, and picks the same rows, as the reference's."""
     architecture = bench.load(Model.random(shaped(2, 1), bench.seed))

@@ -4,7 +4,6 @@ import numpy as np
 
 from fedroute.fpga import frames
 from fedroute.fpga.session import Answer
-from fedroute.model.architecture import BENCHMARK_SHAPE, Architecture
 from fedroute.model.config import MAX_CANDIDATES, MAX_SAMPLES, MAX_TOTAL
 from fedroute.model.message import Message, Op
 from fedroute.model.weights import Model
@@ -15,7 +14,7 @@ from ..bench import Bench
 from ..host import load_frame, rows, words
 from ..stimulus import DECIDING, request
 from . import case
-from .deciding import HIGHEST, LOWEST, shaped
+from .deciding import shaped
 
 
 def expect_decision(bench: Bench, answer: Answer, decision: Message) -> None:
@@ -61,55 +60,6 @@ def no_model(bench: Bench) -> None:
     bench.ask(REVISE, reply=Reply.NO_MODEL, count=1)
 
 
-def _moved(bench: Bench, *requests: Message) -> tuple[int, ...]:
-    """How far ``requests`` move the counts of cycles, decisions and saturations."""
-    before = bench.ask(COUNTERS).fields
-    bench.serve(*requests)
-    after = bench.ask(COUNTERS).fields
-    return tuple(after[name] - before[name] for name in ("cycles", "decisions", "saturations"))
-
-
-@case()
-def counters(bench: Bench) -> None:
-    """Decisions are counted, cycles only while working, and saturations only when something clips."""
-    width = bench.config.tile_outputs
-    for neuron in range(min(width, bench.effort)):
-        # One neuron doubles the feature.
-        model = Model(shaped(1, width, 1, shift=0), np.zeros(3 * width + 1, np.int16))
-        model.masters[2 * neuron] = 2 << 8
-        model.masters[-1] = (-1) ** neuron << 8
-        bench.load(model)
-        bench.expect("What moved at rest", _moved(bench), (0, 0, 0))
-        clipping = LOWEST if neuron % 2 else HIGHEST
-        for feature, value, clips in (
-            (63, 0, 0),
-            (64, 0, 1),
-            (-128, 0, 0),
-            (0, clipping, 1),
-            (127, clipping, 2),
-        ):
-            cycles, *counts = _moved(bench, request(Op.DECIDE, features=[[feature]], values=[value]))
-            bench.expect(f"[decisions, saturations] for the feature {feature}", counts, [1, clips])
-            bench.expect("Whether a decision took some tens of cycles", 5 < cycles < 99, True)
-
-
-@case()
-def cycle_counts(bench: Bench) -> None:
-    """A decision and a step take at most 256 cycles, and the count is exact past its lower word."""
-    benchmark = Architecture.parse(BENCHMARK_SHAPE)
-    architecture = benchmark if bench.config.fits(benchmark.widths) else shaped(4, 4, 1)
-    bench.load(Model.random(architecture, bench.seed))
-    bench.chip.audit_every = 9
-    bench.serve(decision := bench.stimulus.decision(architecture, 8))
-    scoring = bench.stimulus.decision(architecture, 8, act=False)
-    scoring.features, scoring.values = decision.features, decision.values
-    once, *_ = _moved(bench, scoring)
-    step, *_ = _moved(bench, request(Op.LEARN, target=1000))
-    bench.expect(f"Whether {once} and {step} cycles are within the budget", max(once, step) <= 256, True)
-    repeats = (1 << 16) // once + 1 if bench.effort > 3 else 3
-    bench.expect("(cycles, decisions)", _moved(bench, *[scoring] * repeats)[:2], (repeats * once, repeats))
-
-
 @case()
 def neighbour_table(bench: Bench) -> None:
     """Decisions on the chip's own table, as runs of its rows are rewritten and the model learns."""
@@ -136,6 +86,26 @@ def neighbour_table(bench: Bench) -> None:
                 bench.chip.reference.serve(0, outcome)
     for command in DECIDE, REVISE:
         bench.ask(command, reply=Reply.NO_CANDIDATES, count=0)
+
+
+@case()
+def stale_rows(bench: Bench) -> None:
+    """Rows are scored while others arrive, yet a replaced row never counts, and those beside it always do."""
+    bench.load(Model(shaped(1, 1), np.zeros(2, np.int16)))
+    features, values = np.zeros((MAX_CANDIDATES, 1), int), np.zeros(MAX_CANDIDATES, int)
+
+    def revise(count: int, row: int, value: int) -> None:
+        values[row] = value
+        answer = bench.ask(REVISE, rows(features[:1], values[[row]]), count=count, first=row, changed=1)
+        expect_decision(bench, answer, request(Op.DECIDE, features=features[:count], values=values[:count]))
+
+    for row in bench.random.sample(range(MAX_CANDIDATES), min(8 * bench.effort - 6, MAX_CANDIDATES)):
+        revise(MAX_CANDIDATES, row, -1)
+        for neighbour in {row - 1, row + 1} & set(range(MAX_CANDIDATES)):
+            revise(MAX_CANDIDATES, neighbour, 0)
+        if row:
+            revise(row, row - 1, 0)
+        revise(MAX_CANDIDATES, row, 0)
 
 
 @case(learns=True)
