@@ -12,6 +12,7 @@ from fedroute.model.config import PRESETS, Config
 from fedroute.model.errors import FedrouteError
 from fedroute.model.storage import read_toml
 from fedroute.rtl.governor import OPENING_CYCLES
+from fedroute.rtl.link import least_divisor
 from fedroute.rtl.spi import CYCLES_PER_SCK, MAX_SCK_MHZ
 from fedroute.rtl.uart import BAUD
 
@@ -119,6 +120,11 @@ def load_board(
         raise FedrouteError(f"The {device.upper()} takes the configuration {fitting}, not {preset}.")
     wanted = next(mhz for mhz in (clock_mhz, file.clock_mhz, family.clocks_mhz[preset]) if mhz is not None)
     pll = _choose_pll(family, file.oscillator_mhz, wanted)
+    if file.pins.rx is not None and _divisor(pll.mhz) < (least := least_divisor(PRESETS[preset])):
+        raise FedrouteError(
+            f"At {pll.mhz:g} MHz, {preset} cannot keep up with the UART; "
+            f"choose a clock of at least {least * BAUD / 1e6:g} MHz."
+        )
     pins = file.pins.model_dump(exclude_none=True)
     return Board(path.stem, device, file.package, file.oscillator_mhz, pins, file.programmer, preset, pll)
 

@@ -44,7 +44,7 @@ def test_pins_agree_with_amaranth_boards(name, platform, clock, connector):
     assert {board.pins[pin] for pin in ("sck", "cs_n", "copi", "cipo", "irq")} <= header
 
 
-@given(st.floats(20, 200))
+@given(st.floats(26, 200))
 def test_the_clock_is_what_the_dividers_give_and_suits_the_uart(wanted):
     ice40, ecp5 = (load_board(name, clock_mhz=wanted) for name in ("icebreaker", "ulx3s"))
     p = ice40.pll.parameters

@@ -6,9 +6,16 @@ from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 
-from fedroute.rtl.link import ANSWERS, REQUESTS
+from fedroute.fpga.board import load_board
+from fedroute.model.config import COMPACT, WIDE
+from fedroute.model.errors import FedrouteError
+from fedroute.model.weights import Model
+from fedroute.rtl.core import Core
+from fedroute.rtl.link import ANSWERS, REQUESTS, least_divisor
 from fedroute.rtl.spi import CYCLES_PER_SCK, QUEUE_BYTES
 from fedroute.rtl.top import Top
+from fedroute.tb.cases.deciding import shaped
+from fedroute.tb.host import load_frame
 
 CYCLE = 25e-9
 DIVISOR = 16
@@ -37,8 +44,9 @@ class Echo(wiring.Component):
 
 
 class Bench:
-    def __init__(self):
-        self.top, self.domain = Top(Echo(), DIVISOR, gap_bits=32), ClockDomain("sync")
+    def __init__(self, core=None, divisor=DIVISOR):
+        self.top, self.domain = Top(core or Echo(), divisor, gap_bits=32), ClockDomain("sync")
+        self.divisor = divisor
         self.running, self.received = True, []
 
     def run(self, *scripts):
@@ -54,7 +62,7 @@ class Bench:
         requests = self.top.core.i
         while True:
             await ctx.delay(CYCLE / 2)
-            if self.running and ctx.get(requests.valid):
+            if self.running and ctx.get(requests.valid & requests.ready):
                 self.received.append((ctx.get(requests.p.data), ctx.get(requests.p.first)))
             ctx.set(self.domain.clk, self.running)
             await ctx.delay(CYCLE / 2)
@@ -79,7 +87,7 @@ class Bench:
         for byte in data:
             for level in 0, *(byte >> i & 1 for i in range(8)), stop:
                 ctx.set(self.top.rx, level)
-                await ctx.delay(DIVISOR * CYCLE * (1 + error))
+                await ctx.delay(self.divisor * CYCLE * (1 + error))
         ctx.set(self.top.rx, 1)
 
     async def hear(self, ctx):
@@ -194,3 +202,24 @@ def test_the_uart_marks_a_gap_and_drops_glitches_and_breaks():
 
     bench.run(script)
     assert bench.received == [(1, 1), (2, 0), (4, 0), (5, 1), (0, 0)]
+
+
+@pytest.mark.parametrize("config", [COMPACT, pytest.param(WIDE, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("spare", [0, -4])
+def test_the_least_divisor_is_about_where_a_load_starts_to_lose_bytes(config, spare):
+    bench = Bench(Core(config), least_divisor(config) + spare)
+    start = load_frame(Model.random(shaped(1, config.max_width, 1), 0))[:14]
+
+    async def script(ctx):
+        await ctx.delay(40 * CYCLE)
+        await bench.send(ctx, start, error=-0.02)
+        await ctx.delay(300 * CYCLE)
+
+    bench.run(script)
+    assert (bytes(byte for byte, _ in bench.received) == start) == (spare == 0)
+
+
+def test_a_clock_too_slow_for_the_uart_is_refused():
+    with pytest.raises(FedrouteError, match="at least 26 MHz"):
+        load_board("ulx3s", clock_mhz=25)
+    assert load_board("ulx3s", clock_mhz=26).divisor == 26
