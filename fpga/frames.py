@@ -6,7 +6,8 @@ from functools import lru_cache
 import bitstring
 
 from fedroute.model.errors import FedrouteError
-from fedroute.rtl.protocol import CRC_BYTES, CRC_FINAL_XOR, CRC_INITIAL, CRC_RESIDUE, Command, Layout
+from fedroute.rtl.layout import Layout
+from fedroute.rtl.protocol import CRC_BYTES, CRC_FINAL_XOR, CRC_INITIAL, CRC_RESIDUE, Command
 
 
 def seal(frame: bytes) -> bytes:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from fedroute.model import config
 from fedroute.rtl import protocol
-from fedroute.rtl.protocol import ANSWER_HEAD, COMMANDS, LAYER, MEANINGS, Layout
+from fedroute.rtl.layout import Layout
+from fedroute.rtl.protocol import ANSWER_HEAD, COMMANDS, LAYER, MEANINGS
 
 HEADER_NAME = "fedroute_protocol.h"
 C_DRIVER = tuple(Path(__file__).with_name("driver_c") / name for name in ("fedroute.c", "fedroute.h"))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from fedroute.rtl import protocol
-from fedroute.rtl.protocol import ANSWER_HEAD, COMMANDS, MALFORMED, MEANINGS, Command, Layout
+from fedroute.rtl.layout import Layout
+from fedroute.rtl.protocol import ANSWER_HEAD, COMMANDS, MALFORMED, MEANINGS, Command
 
 
 def _table(headings: str, rows: Iterable[Iterable[object]]) -> str:

@@ -17,8 +17,9 @@ from .control.processor import Processor
 from .datapath.datapath import Datapath
 from .datapath.ports import Task
 from .fedavg.accumulator import Accumulator
+from .layout import WORD_BITS
 from .link import ANSWERS, REQUESTS
-from .protocol import ANSWER_HEAD, LAYER, WORD_BITS, Reply
+from .protocol import ANSWER_HEAD, LAYER, Reply
 
 
 class Core(wiring.Component):

@@ -1,6 +1,6 @@
-"""Memories and multipliers in plain logic, each of which a platform may replace with its own cells.
+"""Registers, memories and multipliers in plain logic.
 
-A platform does so by defining the method that the primitive names as its ``hook``.
+A platform may replace a `Primitive` with its own cells, by defining the method that it names as its ``hook``.
 """
 
 from typing import Any, ClassVar
@@ -11,6 +11,15 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from fedroute.model.config import ACTIVATION_BITS, WEIGHT_BITS
+
+
+def register(m: Module, value: Any, name: str, cycles: int = 1) -> Any:
+    """``value``, that many cycles later."""
+    for cycle in range(cycles):
+        later = Signal(value.shape(), name=f"{name}_{cycle}" if cycles > 1 else name, reset_less=True)
+        m.d.sync += later.eq(value)
+        value = later
+    return value
 
 
 class Primitive(wiring.Component):

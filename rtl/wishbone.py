@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .protocol import Field, Layout
+from .layout import Field, Layout
 
 WORD_BYTES = 4
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import partialmethod
 
-from ..protocol import WORD_BITS
+from ..layout import WORD_BITS
 from .instructions import INSTRUCTION, PROGRAM_WORDS, Branch, Operation, Region, Sink, Source, Space
 
 

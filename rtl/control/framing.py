@@ -4,8 +4,9 @@ from amaranth import Cat, Module, Mux, ResetInserter, Signal
 from amaranth.lib import crc, stream, wiring  # pyright: ignore[reportAttributeAccessIssue] (no stubs)
 from amaranth.lib.wiring import In, Out
 
+from ..layout import WORD_BITS
 from ..link import ANSWERS, REQUESTS
-from ..protocol import CRC_FINAL_XOR, CRC_INITIAL, CRC_POLYNOMIAL, WORD_BITS, Reply
+from ..protocol import CRC_FINAL_XOR, CRC_INITIAL, CRC_POLYNOMIAL, Reply
 
 _CRC = crc.Algorithm(
     crc_width=WORD_BITS,

@@ -11,7 +11,7 @@ from amaranth.lib import data
 from fedroute.model.config import MAX_CANDIDATES, Config
 
 from ..datapath.ports import Task
-from ..protocol import WORD_BITS
+from ..layout import WORD_BITS
 
 PROGRAM_WORDS = 512
 NUMBER_BITS = 5

@@ -6,9 +6,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..datapath.steps import register
-from ..primitives import SinglePortRam
-from ..protocol import WORD_BITS
+from ..layout import WORD_BITS
+from ..primitives import SinglePortRam, register
 from .instructions import (
     INSTRUCTION,
     NUMBER_BITS,

@@ -9,9 +9,9 @@ from amaranth.utils import exact_log2
 
 from fedroute.model.config import ACTIVATION_BITS, BIAS_INPUT
 
-from ..primitives import Ram
+from ..primitives import Ram, register
 from . import ports
-from .steps import BATCH, GRADIENTS, Kind, Pipeline, position, register
+from .steps import BATCH, GRADIENTS, Kind, Pipeline, position
 
 
 def feature_pair(pipeline: Pipeline) -> data.StructLayout:

@@ -8,6 +8,7 @@ from amaranth.utils import exact_log2
 
 from fedroute.model.config import ACTIVATION_BITS, BACKWARD_SHIFT, MAX_SHIFT, Config
 
+from ..primitives import register
 from . import error, ports
 from .activations import Activations
 from .argmin import Argmin
@@ -15,7 +16,7 @@ from .experience import Experience
 from .ports import Task
 from .requantiser import Requantisers
 from .sequencer import Program, Sequencer
-from .steps import Kind, Pipeline, register
+from .steps import Kind, Pipeline
 from .table import Table
 from .tile import Tile
 from .weights import Weights

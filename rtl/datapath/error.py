@@ -6,8 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from fedroute.model.config import ACTIVATION_BITS, ERROR_BITS, VALUE_BITS
 
+from ..primitives import register
 from .requantiser import fits, saturate
-from .steps import register
 
 LATENCY = 3
 

@@ -9,13 +9,13 @@ from amaranth.utils import exact_log2
 
 from fedroute.model.config import ACTIVATION_BITS, REPLAY_DEPTH, VALUE_BITS
 
-from ..primitives import SinglePortRam
+from ..primitives import SinglePortRam, register
 from . import ports
 from .activations import feature_pair
 from .generator import Generator
 from .ports import Task
 from .requantiser import saturate
-from .steps import Pipeline, register
+from .steps import Pipeline
 
 
 class Experience(wiring.Component):

@@ -9,8 +9,9 @@ from amaranth.utils import exact_log2
 
 from fedroute.model.config import ACTIVATION_BITS, MASTER_BITS
 
+from ..primitives import register
 from . import ports
-from .steps import Kind, Pipeline, register
+from .steps import Kind, Pipeline
 
 
 def fits(value: Value, bits: int) -> Value:

@@ -7,9 +7,9 @@ from amaranth.lib import enum, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ..primitives import Ram
+from ..primitives import Ram, register
 from . import ports
-from .steps import BATCH, GRADIENTS, Kind, Pipeline, position, register
+from .steps import BATCH, GRADIENTS, Kind, Pipeline, position
 
 
 class Program(enum.Enum, shape=2):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Value
 from amaranth.lib import data, enum
 from amaranth.utils import exact_log2
 
@@ -108,12 +108,3 @@ def position(pipeline: Pipeline) -> data.StructLayout:
             "update": 1,
         }
     )
-
-
-def register(m: Module, value: Any, name: str, cycles: int = 1) -> Any:
-    """``value``, that many cycles later."""
-    for cycle in range(cycles):
-        later = Signal(value.shape(), name=f"{name}_{cycle}" if cycles > 1 else name, reset_less=True)
-        m.d.sync += later.eq(value)
-        value = later
-    return value

@@ -9,9 +9,8 @@ from amaranth.utils import exact_log2
 
 from fedroute.model.config import ACTIVATION_BITS, MAX_CANDIDATES, VALUE_BITS, Config
 
-from ..primitives import Ram
+from ..primitives import Ram, register
 from . import ports
-from .steps import register
 
 
 class Table(wiring.Component):

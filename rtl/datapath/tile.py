@@ -9,8 +9,8 @@ from amaranth.utils import exact_log2
 
 from fedroute.model.config import ACTIVATION_BITS, BIAS_INPUT, MASTER_BITS, WEIGHT_BITS
 
-from ..primitives import Multipliers
-from .steps import Kind, Pipeline, register
+from ..primitives import Multipliers, register
+from .steps import Kind, Pipeline
 
 _MULTIPLYING = (Kind.HIDDEN, Kind.SCORE, Kind.BACKWARD, Kind.UPDATE)
 

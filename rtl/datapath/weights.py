@@ -9,8 +9,8 @@ from amaranth.utils import exact_log2
 
 from fedroute.model.config import MASTER_BITS, WEIGHT_BITS
 
-from ..primitives import Ram
-from .steps import Kind, Pipeline, position, register
+from ..primitives import Ram, register
+from .steps import Kind, Pipeline, position
 
 
 class Weights(wiring.Component):

@@ -6,8 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from fedroute.model.config import MASTER_BITS, SUM_BITS
 
-from ..datapath.steps import register
-from ..primitives import SinglePortRam
+from ..primitives import SinglePortRam, register
 
 WORDS = -(-SUM_BITS // MASTER_BITS)
 

@@ -8,7 +8,8 @@ copy written back.
 from fedroute.model.config import MAX_CANDIDATES, Config
 
 from ... import protocol
-from ...protocol import WORD_BITS, Command, Reply
+from ...layout import WORD_BITS
+from ...protocol import Command, Reply
 from ..assembler import Assembler, Variable
 from ..instructions import EXPERIENCED, REMEMBERED, Branch, Region, Sink, Source
 from .dispatch import BYTE, begin, check_crc, finish_job, forbid, send

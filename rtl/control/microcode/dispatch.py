@@ -3,7 +3,8 @@
 from fedroute.model.config import Config
 
 from ... import protocol
-from ...protocol import ANSWER_HEAD, COMMANDS, IDENTITY, SUM_OFFSET, VERSION, WORD_BITS, Command, Reply
+from ...layout import WORD_BITS
+from ...protocol import ANSWER_HEAD, COMMANDS, IDENTITY, SUM_OFFSET, VERSION, Command, Reply
 from ..assembler import Assembler, Variable
 from ..instructions import Branch, Sink, Source, table_index
 

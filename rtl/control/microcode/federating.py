@@ -3,7 +3,8 @@
 from fedroute.model.config import MASTER_BITS, MAX_TOTAL, Config
 
 from ... import protocol
-from ...protocol import SUM_OFFSET, WORD_BITS, Command, Reply
+from ...layout import WORD_BITS
+from ...protocol import SUM_OFFSET, Command, Reply
 from ..assembler import Assembler, Variable
 from ..instructions import DIVIDING, WEIGHING, Branch, Region, Sink, Source
 from .dispatch import MARK, begin, check_crc, send

@@ -3,7 +3,8 @@
 from fedroute.model.config import DEFAULT_RATE, DEFAULT_SEED, MAX_CANDIDATES, MAX_SHIFT, Config
 
 from ... import protocol
-from ...protocol import COMMANDS, LAYER, WORD_BITS, Reply
+from ...layout import WORD_BITS
+from ...protocol import COMMANDS, LAYER, Reply
 from ..assembler import Assembler, Variable
 from ..instructions import FINAL, Branch, Region, Sink, Source, table_index
 from .dispatch import BYTE, MARK, begin, check_crc, finish_job, forbid, send
