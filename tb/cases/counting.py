@@ -1,5 +1,7 @@
 """The counters, and the cycles that each job takes."""
 
+from typing import Any
+
 import numpy as np
 
 from fedroute.model.architecture import BENCHMARK_SHAPE, Architecture
@@ -69,7 +71,7 @@ def exact_cycles(bench: Bench) -> None:
     """Each job takes just the cycles of its schedule, at every depth and over any run of rows."""
     config = bench.config
 
-    def expect(wanted: int, command: Command, **fields: int) -> None:
+    def expect(wanted: int, command: Command, **fields: Any) -> None:
         before = bench.ask(COUNTERS).fields["cycles"]
         bench.ask(command, **fields)
         found = bench.ask(COUNTERS).fields["cycles"] - before

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from . import control, datapath, fedavg
+from . import control, datapath, fedavg, fedavg_jobs, idle, jobs, links
 from .prover import Outcome, Proof, prove
 
-PROOFS: list[Proof] = [*datapath.PROOFS, *fedavg.PROOFS, *control.PROOFS]
+PROOFS: list[Proof] = [
+    proof for part in (idle, jobs, fedavg_jobs, links, control, datapath, fedavg) for proof in part.PROOFS
+]
 
 
 def prove_all(progress: Callable[[float], None] | None = None) -> list[Outcome]:

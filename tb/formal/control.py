@@ -2,16 +2,13 @@
 
 from amaranth import Cat, DomainRenamer, EnableInserter, Mux, Signal, Value
 
-from fedroute.model.config import COMPACT
 from fedroute.rtl.control.framing import Receiver, Transmitter
-from fedroute.rtl.control.instructions import index_bits
-from fedroute.rtl.control.processor import Processor
 from fedroute.rtl.crossing import CrossingQueue
 
-from .prover import Bench, Fault, Proof
+from .bench import Bench
+from .prover import Fault, Proof
 
 _POINTER_BITS = 3
-_PATIENCE = 4
 
 
 def _from_gray(code: Value) -> Value:
@@ -109,16 +106,6 @@ def _transmitter(bench: Bench) -> None:
     bench.cover(dut.free & bench.past(owed == 1, 2))
 
 
-def _progress(bench: Bench) -> None:
-    bench.any_memories = True
-    dut = bench.examine(Processor([], 0, index_bits(COMPACT)))
-    ready, taking = dut.source_ready.all() & dut.sink_ready.all(), bench.probe("taking")
-    waited = Signal(range(_PATIENCE + 2))
-    bench.m.d.sync += waited.eq(Mux(ready & ~taking, waited + 1, 0))
-    bench.claim(waited <= _PATIENCE)
-    bench.cover(taking & bench.past(taking, 4))
-
-
 PROOFS = [
     Proof(
         "queue",
@@ -153,13 +140,5 @@ PROOFS = [
         Fault(Receiver.elaborate, "self.take & ~self.cut", "self.take"),
         induction=3,
         reach=8,
-    ),
-    Proof(
-        "progress",
-        f"The decoder takes any instruction within {_PATIENCE + 1} cycles of its ports being ready.",
-        _progress,
-        Fault(Processor._sequence, "| self._executing)", "| self._executing | pausing)"),
-        induction=_PATIENCE + 2,
-        reach=14,
     ),
 ]

@@ -3,8 +3,7 @@
 from functools import partial
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
-from amaranth.lib import data
+from amaranth import Cat, Const, Mux, Signal, Value, signed
 from amaranth.utils import exact_log2
 
 from fedroute.model.config import (
@@ -25,7 +24,8 @@ from fedroute.rtl.datapath.steps import Kind, Pipeline
 from fedroute.rtl.datapath.tile import Tile
 from fedroute.rtl.primitives import Multipliers
 
-from .prover import Bench, Fault, Proof
+from .bench import Bench
+from .prover import Fault, Proof
 
 _LARGEST_PRODUCT = 1 << (WEIGHT_BITS + ACTIVATION_BITS - 2)
 
@@ -91,26 +91,11 @@ def _products(bench: Bench) -> None:
     bench.cover(result == _LARGEST_PRODUCT)
 
 
-class _AnyProducts:
-    """Multipliers that give any product within the bound proved for the real ones."""
-
-    def __init__(self, products: Any) -> None:
-        self.products = products
-
-    def get_multipliers(self, unit: Multipliers) -> Module:
-        m = Module()
-        m.d.comb += unit.products.eq(self.products)
-        return m
-
-
 def _accumulator(config: Config, bench: Bench) -> None:
     m, pipeline = bench.m, Pipeline(config)
-    dut = bench.examine(Tile(pipeline))
-    step = dut.steps[pipeline.accumulate]
+    dut = bench.examine(Tile(pipeline), hollow=[Multipliers])
+    step, products = dut.steps[pipeline.accumulate], bench.hollowed[Multipliers].products
     bench.assume(step.as_value() == bench.past(dut.steps[pipeline.accumulate - 1].as_value()))
-    row = data.ArrayLayout(signed(WEIGHT_BITS + ACTIVATION_BITS), config.tile_inputs)
-    products = bench.free(data.ArrayLayout(row, config.tile_outputs), "products")
-    bench.platform = _AnyProducts(products)
 
     # The rows are copies of one circuit, so the first stands for all.
     terms, bound = list(products[0]), _LARGEST_PRODUCT

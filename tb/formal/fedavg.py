@@ -12,8 +12,9 @@ from fedroute.rtl.fedavg.sums import WORDS, Sums
 from fedroute.rtl.primitives import SinglePortRam
 from fedroute.rtl.protocol import SUM_OFFSET
 
+from .bench import Bench
 from .datapath import clamp
-from .prover import Bench, Fault, Proof
+from .prover import Fault, Proof
 
 _STEPS = range(MASTER_BITS + 1)
 _LARGEST = (1 << MASTER_BITS) - 1
@@ -35,9 +36,9 @@ class _OneSum:
 
 
 def _sums(bench: Bench) -> None:
-    m, dut = bench.m, bench.examine(Sums(parameters=4))
     held, added = (bench.constant(WORDS * MASTER_BITS, name) for name in ("held", "added"))
     bench.platform = platform = _OneSum(held)
+    m, dut = bench.m, bench.examine(Sums(parameters=4))
     # Each sample adds at most `_LARGEST`: see `_multiplier`. The decoder refuses larger totals and sums.
     bench.assume(held + added <= _LARGEST * MAX_TOTAL)
     bench.assume(dut.i.payload == added.word_select(dut.word, MASTER_BITS))

@@ -13,69 +13,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amaranth import Module, Signal, Value
+from amaranth import Value
 from amaranth.back.rtlil import convert  # pyright: ignore[reportMissingImports]
-from amaranth.hdl import Assert, Assume, Cover, ShapeLike
-from amaranth.lib import wiring
 from filelock import FileLock
 
 from fedroute.fpga.tools import Tools
 from fedroute.model.errors import FedrouteError
-from fedroute.model.storage import cache_folder
-from fedroute.rtl.datapath.steps import register
+from fedroute.model.storage import cache_folder, write_texts
+
+from .bench import Bench
 
 TIME_LIMIT_S = 900
-
-
-class Bench:
-    """A design, named ``dut``, and what is claimed of it. Inputs that the bench leaves alone are free."""
-
-    def __init__(self) -> None:
-        self.m = Module()
-        self.platform: object = None
-        self.any_memories = False
-        """Whether memories may give any word in any cycle."""
-        self.inputs: list[Signal] = []
-        self.probes: list[tuple[Signal, str]] = []
-
-    def examine(self, dut: Any, wrap: Callable[[Any], Any] = lambda dut: dut) -> Any:
-        self.m.submodules.dut = wrap(dut)
-        for _, member, port in dut.signature.flatten(dut):
-            if member.flow == wiring.In and isinstance(signal := Value.cast(port), Signal):
-                self.inputs.append(signal)
-        return dut
-
-    def free(self, shape: ShapeLike, name: str) -> Any:
-        """Takes any value in any cycle."""
-        signal = Signal(shape, name=name)
-        self.inputs.append(Value.cast(signal))  # type: ignore[arg-type]
-        return signal
-
-    def constant(self, shape: ShapeLike, name: str) -> Any:
-        """Takes any value, and keeps it."""
-        signal = self.free(shape, name)
-        self.assume(~self.past(Value.cast(1)) | (signal == self.past(signal)))
-        return signal
-
-    def probe(self, path: str, shape: ShapeLike = 1) -> Any:
-        """A signal inside the design, for the invariants that an induction needs."""
-        signal = self.free(shape, f"probe_{len(self.probes)}")
-        self.probes.append((self.inputs[-1], f"dut.{path}"))
-        return signal
-
-    def past(self, value: Any, cycles: int = 1) -> Any:
-        """Zero until there is a past."""
-        return register(self.m, value, "past", cycles)
-
-    def assume(self, condition: Any) -> None:
-        self.m.d.comb += Assume(condition)  # type: ignore[call-arg]
-
-    def claim(self, condition: Any, when: Any = 1) -> None:
-        with self.m.If(when):
-            self.m.d.comb += Assert(condition, src_loc_at=1)  # type: ignore[call-arg]
-
-    def cover(self, condition: Any) -> None:
-        self.m.d.comb += Cover(condition, src_loc_at=1)  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)
@@ -85,6 +33,8 @@ class Fault:
     function: Any
     right: str
     wrong: str
+    earliest: int = 0
+    """A counterexample is not sought before this cycle."""
 
     @contextmanager
     def planted(self) -> Iterator[None]:
@@ -140,15 +90,19 @@ def _job(proof: Proof, bench: Bench) -> str:
         "[tasks]\nproof\ncover\nfault",
         f"[options]\ntimeout {TIME_LIMIT_S}\nproof: mode prove\nproof: depth {proof.induction}",
         f"cover: mode cover\nfault: mode bmc\n~proof: depth {proof.reach}",
-        f"cover: skip {proof.earliest}",
-        "[engines]\nsmtbmc --unroll --nopresat z3 -- --noincr",
+        f"cover: skip {proof.earliest}\nfault: skip {proof.fault.earliest}\n~proof: vcd off",
+        f"[engines]\nsmtbmc --unroll --nopresat z3 -- {'--logic QF_BV' if bench.as_gates else '--noincr'}",
         "[script]\n~fault: read_rtlil sound.il\nfault: read_rtlil faulty.il",
-        "hierarchy -top bench\nproc\nflatten\nmemory_collect\ncd bench",
-        "cutpoint t:$mem_v2" if bench.any_memories else "memory_map",
+        "hierarchy -top bench; proc; memory_collect; memory_map",
+        "clk2fflogic bench.dut*" if bench.own_clocks else "",
+        "flatten; cd bench",
+        "delete -port guided",
+        "proof: connect -nomap -nounset -set guided 1'0\n~proof: connect -nomap -nounset -set guided 1'1",
         "delete -port rst; connect -nomap -nounset -set rst 1'0",
         *probes,
         "cover: chformal -assert -remove",
         "cd\nprep -top bench\ncheck -assert",
+        "opt -full; techmap; opt -fast; abc -g AND,XOR,MUX; opt_clean" if bench.as_gates else "",
         "[files]\nsound.il\nfaulty.il",
     ]
     return "\n".join(lines) + "\n"
@@ -174,7 +128,8 @@ def _run(folder: Path, task: str) -> str:
         subprocess.call(command, cwd=folder, env=os.environ | {"PATH": path}, stdout=file, stderr=file)
     status = folder / task / "status"
     verdict = status.read_text().split()[0] if status.exists() else "ERROR"
-    if verdict == "ERROR":
+    # Z3 can refuse to describe a counterexample that it has found.
+    if verdict == "ERROR" and "failed assertion" not in log.read_text():
         raise FedrouteError(f"SymbiYosys could not run the {task}; its log is {log}.")
     return verdict
 
@@ -183,7 +138,7 @@ def _elaborate(proof: Proof) -> tuple[Bench, str]:
     bench = Bench()
     proof.build(bench)
     bench.past(Value.cast(0))  # so that there is always a clock and a reset
-    return bench, convert(bench.m, "bench", bench.platform, ports=bench.inputs)
+    return bench, convert(bench.m, "bench", ports=[*bench.inputs, bench.guided])
 
 
 def prove(proof: Proof) -> Outcome:
@@ -193,12 +148,16 @@ def prove(proof: Proof) -> Outcome:
         _, faulty = _elaborate(proof)
     files = {"sound.il": sound, "faulty.il": faulty, "job.sby": _job(proof, bench)}
     Tools.BUNDLED.command("yosys")  # compiles it, which two runs must not do at once
-    folder = cache_folder("formal", settings=repr(files))
+    folder = cache_folder("formal", settings=repr((files, Tools.BUNDLED.identity("yosys"))))
     with FileLock(folder / "lock"):
-        for name, text in files.items():
-            (folder / name).write_text(text)
-        verdicts = [
-            _run(folder, task) == due
-            for task, due in (("proof", "PASS"), ("cover", "PASS"), ("fault", "FAIL"))
-        ]
+        write_texts(folder, files)
+        verdicts = [_gives(folder, *run) for run in (("proof", "PASS"), ("cover", "PASS"), ("fault", "FAIL"))]
     return Outcome(proof.name, proof.claim, *verdicts, seconds=time.monotonic() - started, folder=str(folder))
+
+
+def _gives(folder: Path, task: str, due: str) -> bool:
+    """The folder's name is made from all that a run reads, so a run that has passed is not repeated."""
+    passed = folder / f"{task}.passed"
+    if not passed.exists() and _run(folder, task) == due:
+        passed.touch()
+    return passed.exists()

@@ -6,78 +6,69 @@ import networkx as nx
 import pytest
 
 from fedroute.model.config import COMPACT, PRESETS
+from fedroute.model.errors import FedrouteError
 from fedroute.rtl.control.assembler import Assembler, Variable
-from fedroute.rtl.control.instructions import INSTRUCTION, Branch, Operation, Region, Sink, Source, Space
+from fedroute.rtl.control.instructions import Branch, Operation, Region, Sink, Source
 from fedroute.rtl.control.microcode import microcode
-from fedroute.rtl.protocol import COMMANDS
+from fedroute.tb.formal.flow import Flow
 
 CONFIGS = [*PRESETS.values(), replace(COMPACT, max_inputs=32, max_width=64, max_parameters=4096)]
-LASTING = {
-    Space.VARIABLE: {variable for variable in Variable if variable < Variable.HEAD},
-    Space.REGION: {Region.GLOBAL, Region.ROWS},
-    Space.PORT: {*range(Sink.WRITE, Sink.SHIFTS + 1), Sink.COMMIT, Sink.CLEAR, Sink.MASTER},
-}
-OPEN, PASSED, FAILED = "open", "passed", "failed"
-
-
-def paths(config):
-    """States are (address, return address, the frame's fate). Only a verdict's branch is decided."""
-    program = microcode(config)
-    words = [INSTRUCTION.from_bits(word) for word in program.assemble()]
-    graph, start = nx.DiGraph(), program.labels["next"]
-    pending = [(start, None, OPEN)]
-    while pending:
-        state = address, link, frame = pending.pop()
-        word, onward = words[address], []
-        target = word.operands.target
-        if reads(word, Source.VERDICT, Source.ABANDON):
-            assert frame == OPEN, "the frame is ended twice"
-            assert words[address + 1].branch == Branch.NONZERO
-            after = PASSED if reads(word, Source.VERDICT) else FAILED
-            onward = [(address + 2, link, after), (words[address + 1].operands.target, link, FAILED)]
-        elif word.branch == Branch.CALL:
-            assert link is None, "calls are nested"
-            onward = [(target, address + 1, frame)]
-        elif word.branch == Branch.RETURN:
-            onward = [(each, None, frame) for each in ([link] if link else range(len(COMMANDS) + 1))]
-        else:
-            onward += [(target, link, frame)] if word.branch != Branch.NEVER else []
-            onward += [(address + 1, link, frame)] if word.branch != Branch.ALWAYS else []
-        for following in onward:
-            following = "done" if following[0] == start and following[2] != OPEN else following
-            if following not in graph and following != "done":
-                pending.append(following)
-            graph.add_edge(state, following)
-    return graph, words, start
-
-
-def reads(word, *sources):
-    return (
-        not word.literal
-        and word.operands.source.space == Space.PORT
-        and word.operands.source.number in sources
-    )
-
-
-@pytest.mark.parametrize("config", CONFIGS)
-def test_every_path_ends_the_frame_once_and_can_reach_the_next(config):
-    graph, words, start = paths(config)
-    assert nx.ancestors(graph, "done") == set(graph) - {"done"}
-    assert [state for state in graph if state[0] == start] == [(start, None, OPEN)]
-    assert not graph.in_degree((start, None, OPEN))
-    for address, _, frame in set(graph) - {"done"}:
-        assert frame == OPEN or not reads(words[address], Source.RECEIVED)
+LASTING = [
+    *(variable for variable in Variable if variable < Variable.HEAD),
+    *(Region.GLOBAL, Region.ROWS, Sink.COMMIT, Sink.CLEAR, Sink.MASTER),
+    *map(Sink, range(Sink.WRITE, Sink.SHIFTS + 1)),
+]
 
 
 @pytest.mark.parametrize("config", CONFIGS)
 def test_nothing_that_lasts_is_stored_unless_the_crc_has_passed(config):
-    graph, words, _ = paths(config)
-    stores = [
-        frame
-        for address, _, frame in set(graph) - {"done"}
-        if words[address].sink.number in LASTING.get(words[address].sink.space, ())
-    ]
-    assert set(stores) == {PASSED}
+    flow = Flow(microcode(config))
+
+    def lasting(points):
+        return [point for point in points if any(flow.words[point.address].sink is each for each in LASTING)]
+
+    assert len(lasting(nx.descendants(flow.graph, flow.idle))) > 20
+    for point in list(flow.graph):
+        if flow.words[point.address].source is Source.VERDICT:
+            assert flow.words[point.address + 1].branch == Branch.NONZERO
+            flow.graph.remove_edge(*(point._replace(address=point.address + ahead) for ahead in (1, 2)))
+    assert lasting(nx.descendants(flow.graph, flow.idle)) == []
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_every_edge_that_closes_no_loop_lowers_the_rank(config):
+    flow = Flow(microcode(config))
+    ranks = flow.ranks()
+    rising = {point for point, following in flow.graph.edges if ranks[following] >= ranks[point]}
+    assert {point for point in rising if not flow.words[point.address].changes} == {flow.idle}
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_the_fedavg_unit_is_used_in_the_order_that_its_proof_assumes(config):
+    flow, order = Flow(microcode(config)), (Sink.CODE, Sink.ORIGIN, Source.SCALED, Sink.MODE, Sink.COMMIT)
+    uses = {
+        point: port.name
+        for point in flow.graph
+        for port in order
+        if flow.words[point.address].source is port or flow.words[point.address].sink is port
+    }
+    between = nx.restricted_view(flow.graph, [], list(flow.graph.out_edges(list(uses))))
+    pairs = {
+        (name, uses[later])
+        for point, name in uses.items()
+        for following in flow.graph[point]
+        for later in ({following} | nx.descendants(between, following)) & set(uses)
+    }
+    assert {later for name, later in pairs if name == "CODE"} == {"ORIGIN"}
+    assert {name for name, later in pairs if later == "ORIGIN"} == {"CODE"}
+    assert {name for name, later in pairs if later == "SCALED"} == {"ORIGIN"}
+
+
+def test_a_loop_without_a_counter_has_no_rank():
+    program = microcode(COMPACT)
+    program.labels["seal"] = program.labels["IDENTIFY"]
+    with pytest.raises(FedrouteError, match="may never end"):
+        Flow(program).ranks()
 
 
 def test_the_assembler_refuses_to_read_what_is_still_being_stored():

@@ -3,8 +3,13 @@ from dataclasses import replace
 import pytest
 
 from fedroute.model.errors import FedrouteError
+from fedroute.rtl.control.microcode import loading
+from fedroute.rtl.control.processor import Processor
+from fedroute.rtl.core import Core
+from fedroute.rtl.datapath.sequencer import Sequencer
 from fedroute.tb.formal import PROOFS
-from fedroute.tb.formal.prover import Bench, prove
+from fedroute.tb.formal.bench import Bench
+from fedroute.tb.formal.prover import Fault, prove
 
 QUICK = {"rounding", "recovery"}
 BY_NAME = {proof.name: proof for proof in PROOFS}
@@ -47,3 +52,20 @@ def test_a_vacuous_proof_does_not_pass():
         False,
         False,
     )
+
+
+HANGS = {
+    "idle-compact": [
+        Fault(Core._frames, "receiver.end.eq(judged | abandoned)", "receiver.end.eq(judged)"),
+        Fault(Processor._sequence, "index.eq(index + 1)", "index.eq(index + 2)"),
+        Fault(loading._multiply_into, "p.subtract(step,", "p.subtract(0,"),
+    ],
+    "jobs-compact": [Fault(Sequencer._throttle, "Signal(BATCH)", "Signal(BATCH - 1)")],
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "fault"), [(name, fault) for name in HANGS for fault in HANGS[name]])
+def test_a_hang_too_deep_for_a_search_breaks_the_induction(name, fault):
+    with fault.planted():
+        assert not prove(replace(BY_NAME[name], earliest=0, reach=1)).proved
