@@ -6,6 +6,7 @@ import re
 import tempfile
 import time
 import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -96,23 +97,32 @@ class Findings:
     faults: list[str] = field(default_factory=list)
 
 
-def fuzz_readers(cases: int, first_seed: int = 0) -> Findings:
+def check_deployment(path: Path) -> None:
+    scenario = load_scenario(path)
+    network = resolve(scenario, 0)
+    summarise(network)
+    check_sound(network, lifetime_bound(scenario, network))
+
+
+def fuzz_readers(
+    cases: int,
+    first_seed: int = 0,
+    samples: Mapping[str, str] = SAMPLES,
+    check: Callable[[Path], None] = check_deployment,
+) -> Findings:
     """Each fault names its seed, which ``fuzz_readers(1, seed)`` repeats."""
     findings = Findings()
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first_seed, first_seed + cases):
-            name, content = damaged_file(seed)
+            name, content = damaged_file(seed, samples)
             path = Path(folder, f"{seed}-{name}")
             path.write_bytes(content)
             started = time.process_time()
             try:
                 with warnings.catch_warnings(action="error", category=RuntimeWarning):
-                    scenario = load_scenario(path)
-                    network = resolve(scenario, 0)
-                    summarise(network)
-                    check_sound(network, lifetime_bound(scenario, network))
+                    check(path)
                 findings.accepted += 1
-            except FedrouteError:
+            except (FedrouteError, OSError):
                 findings.refused += 1
             except Exception as error:
                 findings.faults.append(f"seed {seed}, {name}: {error!r:.200}")
@@ -122,9 +132,9 @@ def fuzz_readers(cases: int, first_seed: int = 0) -> Findings:
     return findings
 
 
-def damaged_file(seed: int) -> tuple[str, bytes]:
+def damaged_file(seed: int, samples: Mapping[str, str]) -> tuple[str, bytes]:
     rng = random.Random(seed)
-    name, text = rng.choice(list(SAMPLES.items()))
+    name, text = rng.choice(list(samples.items()))
     for _ in range(rng.choice([1, 1, 1, 2, 4])):
         pattern = rng.choice([r"(-?\d[\d.]*)", r"(-?\d[\d.]*)", r"([\w.-]+)", r"(.)", r"(.*\n)"])
         pieces = re.split(pattern, text)

@@ -15,16 +15,21 @@ from .network import FloatNetwork, refuse_layer
 _RESHAPING = {"Identity", "Dropout", "Flatten", "Reshape", "Squeeze", "Unsqueeze"}
 
 
+@np.errstate(all="ignore")  # what is not finite is refused by name
 def read_onnx(path: Path) -> FloatNetwork:
     try:
         model = onnx.load(path, format="protobuf")
         onnx.checker.check_model(model)
+        return _follow(path, model.graph)
     except (DecodeError, ValidationError, ValueError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise FedrouteError(
             f"{path} is cut short, damaged or not ONNX ({reason}); export it again."
         ) from None
-    graph, network = model.graph, FloatNetwork()
+
+
+def _follow(path: Path, graph: onnx.GraphProto) -> FloatNetwork:
+    network = FloatNetwork()
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     inputs = [port.name for port in graph.input if port.name not in constants]
     if len(inputs) != 1 or len(graph.output) != 1:

@@ -29,7 +29,8 @@ from ..tb.netlist import QUICK, netlist_design
 from ..tb.regression import EFFORTS, Job, Outcome, Simulator, describe, run_cocotb, run_compiled, totals
 from ..tb.scoreboard import all_bins
 from ..tb.unpacking import unpacked_design
-from ..terminal import progress
+from .files import fuzz_files
+from .workers import stage
 
 PASS_SHARE = 0.95
 MUTANTS = 200
@@ -59,7 +60,7 @@ def _outcomes(runs: Mapping[str, list[Outcome]]) -> Finding:
 
 def _compiled(name: str, design: Design, names: Iterable[str], seed: int, effort: int) -> list[Outcome]:
     job = Job(design, tuple(names), seed, effort)
-    with progress(f"Testing {name}", len(job.names)) as advance:
+    with stage(f"Testing {name}", len(job.names)) as advance:
         return [advance(1) or outcome for outcome in run_compiled(job)]
 
 
@@ -69,7 +70,7 @@ def regression(seed: int, out: Path) -> Finding:
         design = emitted(config)
         for simulator in Simulator:
             job = Job(design, names_for(design), seed, EFFORTS[simulator])
-            with progress(f"Testing {name} on {simulator}", len(job.names)) as advance:
+            with stage(f"Testing {name} on {simulator}", len(job.names)) as advance:
                 stem = out / f"{name}-{simulator}"
                 runs[f"{name} on {simulator}"] = run_cocotb(job, simulator, stem, advance=advance)
     return _outcomes(runs)
@@ -78,7 +79,7 @@ def regression(seed: int, out: Path) -> Finding:
 def coverage(seed: int, out: Path) -> Finding:
     design = emitted()
     job = Job(design, pin_cases(design), seed, EFFORTS[Simulator.VERILATOR])
-    with progress("Measuring coverage", len(job.names)) as advance:
+    with stage("Measuring coverage", len(job.names)) as advance:
         outcomes = run_cocotb(job, Simulator.VERILATOR, out / "coverage", coverage=True, advance=advance)
     if not (tests := _outcomes({"with coverage": outcomes})).passed:
         return tests
@@ -95,7 +96,7 @@ def coverage(seed: int, out: Path) -> Finding:
 def netlists(seed: int, _: Path) -> Finding:
     runs = {}
     for board in map(load_board, BUILT_IN):
-        with progress(f"Synthesising for {board.name}"):
+        with stage(f"Synthesising for {board.name}"):
             verilog = synthesise(board).verilog
         design = netlist_design(verilog, board.family.name, board.config, board.divisor)
         runs[board.name] = _compiled(f"the netlist for {board.name}", design, pin_cases(design), seed, 2)
@@ -107,7 +108,7 @@ def asic(seed: int, _: Path) -> Finding:
         library = load_library()
     except FedrouteError as missing:
         raise Unavailable("There is no cell library; install Debian's qflow-tech-osu018.") from missing
-    with progress(f"Mapping to {library.process}"):
+    with stage(f"Mapping to {library.process}"):
         design = netlist_design(mapped(library).verilog, library.path, COMPACT, DIVISOR)
     return _outcomes({library.process: _compiled("the mapped cells", design, pin_cases(design), seed, 1)})
 
@@ -116,13 +117,13 @@ def bitstream(seed: int, _: Path) -> Finding:
     if not shutil.which("icebox_vlog"):
         raise Unavailable("icebox_vlog is not on PATH; install Debian's fpga-icestorm and its chipdb.")
     board = load_board("icebreaker")
-    with progress("Building the bitstream and turning it back into Verilog"):
+    with stage("Building the bitstream and turning it back into Verilog"):
         design = unpacked_design(best(close_timing(board, synthesise(board))).placement.bitstream, board)
     return _outcomes({board.name: _compiled("the bitstream", design, QUICK, seed, 2)})
 
 
 def formal(*_: object) -> Finding:
-    with progress("Proving", len(PROOFS)) as advance:
+    with stage("Proving", len(PROOFS)) as advance:
         outcomes = prove_all(advance)
     passed = sum(outcome.passed for outcome in outcomes)
     summary = f"{passed} of {len(outcomes)} proofs hold, reach their covers and fail with a planted fault."
@@ -131,15 +132,17 @@ def formal(*_: object) -> Finding:
 
 def fuzzing(seed: int, _: Path) -> Finding:
     (decoder,) = _compiled("the decoder with mutated frames", emitted(), ["fuzzing"], seed, FUZZING_EFFORT)
-    with progress("Fuzzing the readers"):
-        readers = fuzz_readers(READER_CASES, seed * READER_CASES)
-    faults = [*filter(None, [decoder.failure]), *readers.faults]
-    cases = f"{fuzzed_frames(FUZZING_EFFORT):,} mutated frames and {READER_CASES:,} mutated files"
+    with stage("Fuzzing the readers"):
+        readers = [fuzz(READER_CASES, seed * READER_CASES) for fuzz in (fuzz_readers, fuzz_files)]
+    faults = [*filter(None, [decoder.failure]), *(fault for each in readers for fault in each.faults)]
+    cases = (
+        f"{fuzzed_frames(FUZZING_EFFORT):,} mutated frames and {len(readers) * READER_CASES:,} mutated files"
+    )
     return Finding(not faults, f"{cases} found {len(faults)} faults.", faults)
 
 
 def learning(seed: int, _: Path) -> Finding:
-    with progress("Learning from random weights", LEARNING_STEPS) as advance:
+    with stage("Learning from random weights", LEARNING_STEPS) as advance:
         counts = network.learn_from_scratch(LEARNING_STEPS, LEARNING_ROUNDS, seed, advance)
     summary = (
         "{nodes} nodes learned from random weights through {learning_steps:,} steps and {rounds} rounds "
@@ -150,7 +153,7 @@ def learning(seed: int, _: Path) -> Finding:
 
 
 def soak(seed: int, _: Path) -> Finding:
-    with progress("Soaking", SOAK_DECISIONS) as advance:
+    with stage("Soaking", SOAK_DECISIONS) as advance:
         counts = network.check_network("field-100", None, SOAK_DECISIONS, seed, CpuEngine(), 7200, advance)
     summary = (
         "{decisions:,} decisions, {learning_steps:,} steps and {rounds} rounds of {nodes} nodes on the rtl "
@@ -160,7 +163,7 @@ def soak(seed: int, _: Path) -> Finding:
 
 
 def mutation(seed: int, _: Path) -> Finding:
-    with progress("Planting faults", MUTANTS) as advance:
+    with stage("Planting faults", MUTANTS) as advance:
         mutants = [advance(1) or mutant for mutant in judge_mutants(MUTANTS, seed)]
     count = Counter(mutant.verdict for mutant in mutants)
     changing = len(mutants) - count[Verdict.SILENT]
@@ -179,7 +182,7 @@ def tests(_: int, out: Path) -> Finding:
     if not (checkout / "tests").is_dir():
         raise Unavailable("The tests are not installed with the package; run ./run signoff in a checkout.")
     command = [sys.executable, "-m", "pytest", "--quiet", "--numprocesses=auto", "--dist=loadfile"]
-    with progress("Running the tests"), (log := out / "tests.log").open("w") as file:
+    with stage("Running the tests"), (log := out / "tests.log").open("w") as file:
         status = subprocess.call(command, cwd=checkout, stdout=file, stderr=file)
     return Finding(status == 0, f"{log.read_text().splitlines()[-1]}.")
 
@@ -187,16 +190,17 @@ def tests(_: int, out: Path) -> Finding:
 PARTS: dict[str, Callable[[int, Path], Finding]] = {
     part.__name__: part
     for part in (
-        regression,
-        coverage,
         netlists,
+        soak,
+        regression,
         asic,
-        bitstream,
         formal,
+        mutation,
+        bitstream,
+        coverage,
         fuzzing,
         learning,
-        soak,
-        mutation,
         tests,
     )
 }
+"""The longest first, so that the cores finish together. The tests come last, since they use every core."""
