@@ -11,7 +11,7 @@ from fedroute.fpga import programs
 from fedroute.fpga.tools import Workshop, bundled_data, cached
 
 from .design import Design
-from .toolchain import compile_cxx, shim_arguments, tool
+from .toolchain import SHARED, compile_cxx, shim_arguments, tool
 
 
 def shared_library(design: Design, top: Path, shims: Sequence[Path]) -> ctypes.CDLL:
@@ -25,7 +25,7 @@ def shared_library(design: Design, top: Path, shims: Sequence[Path]) -> ctypes.C
         "write_cxxrtl -g0 top.h",
     )
     runtime = bundled_data() / "include/backends/cxxrtl/runtime"
-    flags = [f"-O{design.optimisation}", "-DCXXRTL", "-DCXXRTL_NDEBUG", "-shared", "-Wl,-Bsymbolic"]
+    flags = [f"-O{design.optimisation}", "-DCXXRTL", "-DCXXRTL_NDEBUG", *SHARED]
 
     def make(workshop: Workshop) -> None:
         (workshop.folder / "design.v").write_text(verilog)

@@ -184,7 +184,12 @@ def _verilator(job: Job, waves: bool, coverage: bool) -> list[str]:
         [config.share_dir / "lib" / "verilator" / "verilator.cpp"],
         {"VM_TRACE": int(waves), "VM_COVERAGE": int(coverage)},
         options,
-        [f"-L{config.libs_dir}", f"-Wl,-rpath,{config.libs_dir}", "-lcocotbvpi_verilator"],
+        [
+            f"-L{config.libs_dir}",
+            f"-Wl,-rpath,{config.libs_dir}",
+            "-lcocotbvpi_verilator",
+            *toolchain.EMBEDDING_PYTHON,
+        ],
     )
     garbage = "+verilator+rand+reset+2", f"+verilator+seed+{toolchain.verilator_seed(job.seed)}"
     return [str(program), *garbage, *(["--trace"] if waves else [])]

@@ -7,6 +7,7 @@ run-time library again for every design.
 import ctypes
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -20,6 +21,11 @@ from .design import Design
 
 _REMEDY = "run fedroute through ./run, or see `fedroute doctor`"
 _CXX_FLAGS = ("-std=c++20", "-fPIC", "-pthread", "-w", "-fno-semantic-interposition")
+_ELF = sys.platform != "darwin"
+SHARED = ("-shared", *["-Wl,-Bsymbolic"] * _ELF)
+"""Each library keeps to its own symbols, which is the default on a Mac."""
+EMBEDDING_PYTHON = (f"-Wl,-rpath,{sys.base_prefix}/lib", *["-Wl,--disable-new-dtags"] * _ELF)
+"""Conda's PyTorch finds its libraries through the program's search path, which only conda's compiler sets."""
 _RUNTIME = {
     "--cc": ("verilated", "verilated_threads"),
     "--timing": ("verilated_timing",),
@@ -144,7 +150,7 @@ def _one_unit(generated: Path, shims: Sequence[Path]) -> str:
 def shared_library(
     design: Design, top: Path, shims: Sequence[Path], macros: Mapping[str, object], *options: str
 ) -> ctypes.CDLL:
-    return ctypes.CDLL(str(verilate(design, top, shims, macros, options, ["-shared", "-Wl,-Bsymbolic"])))
+    return ctypes.CDLL(str(verilate(design, top, shims, macros, options, SHARED)))
 
 
 def icarus(design: Design, *tops: Path) -> Path:
