@@ -34,10 +34,11 @@ def stage(description: str, total: float | None = None) -> Iterator[Callable[[fl
     yield advance
 
 
-def _work(job: Callable[[], Any], parent: Connection) -> None:
+def _work(job: Callable[[], Any], parent: Connection, inherited: Connection) -> None:
     global _parent
+    inherited.close()  # so that a part stops at its next report if the parent has been killed
     _parent = parent
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt, BrokenPipeError):
         parent.send(job())
 
 
@@ -54,7 +55,7 @@ def run_each(jobs: Mapping[str, Callable[[], Any]], at_once: int) -> Iterator[tu
             while waiting or running:
                 while waiting and len(running) < at_once:
                     name, (reader, writer) = waiting.pop(0), context.Pipe(duplex=False)
-                    (process := context.Process(target=_work, args=(jobs[name], writer))).start()
+                    (process := context.Process(target=_work, args=(jobs[name], writer, reader))).start()
                     writer.close()
                     running[reader] = name, process, bars.add_task(name, total=None), set()
                 for reader in wait(list(running), timeout=1):
