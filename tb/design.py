@@ -14,7 +14,7 @@ from fedroute.model.storage import cache_folder, made_once, source_files
 DIVISOR = 32
 GAP_BITS = 64
 """A fast UART with a short memory keeps simulations short."""
-HASTY_DIVISOR, HASTY_GAP_BITS = 8, 2048
+HASTY_GAP_BITS = 1024
 
 CONFIGS = PRESETS | {
     "small": Config(2, 2, max_inputs=8, max_width=8, max_layers=2, max_parameters=128),
@@ -72,10 +72,11 @@ def top(config: Config) -> Any:
 
 
 def hasty(config: Config) -> Any:
-    """`top` with a faster UART, for software that sends much and is not testing the UART itself."""
+    """`top` with its fastest UART, for software that sends much and is not testing the UART itself."""
+    from fedroute.rtl.link import least_divisor
     from fedroute.rtl.top import Top
 
-    return Top(core(config), HASTY_DIVISOR, HASTY_GAP_BITS)
+    return Top(core(config), least_divisor(config), HASTY_GAP_BITS)
 
 
 def emitted(config: Config = COMPACT, component: Callable[[Config], Any] = top) -> Design:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fedroute.fpga.power import gates
 from fedroute.fpga.power.gates import Circuit, apply
-from fedroute.fpga.power.netlist import Netlist
+from fedroute.fpga.power.netlist import GateNetlist
 from fedroute.model import records
 from fedroute.model.jit import cached_jit
 from fedroute.model.records import I32, I64, U8, U16, new_record, record_dtype
@@ -158,7 +158,7 @@ def _carry_out(c: Circuit, host: Host) -> None:
 class GateHarness(Harness):
     """A chip just configured. It has no reset."""
 
-    def __init__(self, netlist: Netlist) -> None:
+    def __init__(self, netlist: GateNetlist) -> None:
         self.netlist, self._host = netlist, new_record(_HOST)
         for pin in _PINS:
             self._host[pin] = netlist.pins[pin]

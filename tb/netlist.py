@@ -50,12 +50,12 @@ def netlist_design(verilog: Path, family: str | Path, config: Config, divisor: i
 
 def run_on_gates(job: Job, netlist: Path) -> Iterator[Outcome]:
     """Each case from power-up, on an iCE40 netlist in Yosys's JSON."""
-    from fedroute.fpga.power.netlist import Netlist
+    from fedroute.fpga.power.netlist import GateNetlist
 
     from .gate_harness import GateHarness
 
     for name in job.names:
-        gates = Netlist(netlist)
+        gates = GateNetlist(netlist)
         gates.scramble(job.seed)
         yield run_case(find_case(name), GateHarness(gates), job)
 

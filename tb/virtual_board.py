@@ -10,9 +10,10 @@ from queue import Empty, SimpleQueue
 from typing import Self
 
 from fedroute.model.config import COMPACT, Config
+from fedroute.rtl.link import least_divisor
 from fedroute.rtl.uart import GAP_BITS
 
-from .design import HASTY_DIVISOR, HASTY_GAP_BITS, emitted, hasty
+from .design import HASTY_GAP_BITS, emitted, hasty
 from .harness import CHUNK_BYTES, CompiledHarness
 from .pins import PATIENCE_CYCLES, Pins, UartPins
 
@@ -30,7 +31,7 @@ class VirtualBoard:
     def __init__(self, config: Config = COMPACT) -> None:
         pins = Pins(CompiledHarness(emitted(config, hasty)))
         pins.reset()
-        self._uart = UartPins(pins, HASTY_DIVISOR, HASTY_GAP_BITS)
+        self._uart = UartPins(pins, least_divisor(config), HASTY_GAP_BITS)
         self.to_chip: Callable[[bytes], bytes] = bytes
         self.to_host: Callable[[bytes], bytes] = bytes
         self._near, self._far = os.openpty()

@@ -11,7 +11,7 @@ from amaranth.back.rtlil import convert  # pyright: ignore[reportMissingImports]
 
 from ..tools import Workshop
 from .gates import apply
-from .netlist import Activity, Netlist
+from .netlist import Activity, GateNetlist
 
 CORE_VOLTS, MHZ = 1.219, 12
 COUNTER_UA, WITH_LOGIC_MULTIPLIER_UA, WITH_DSP_MULTIPLIER_UA = 645, 996, 882
@@ -30,7 +30,7 @@ def _activity(folder: Path, multiplies: bool, dsp: bool = False) -> Activity:
     # Without the product as a port, today's Yosys proves it never all ones and removes the multiplier.
     (folder / "design.il").write_text(convert(m, ports=[out, product]))
     Workshop(folder).yosys("read_rtlil design.il", f"synth_ice40 {'-dsp' * dsp} -json design.json")
-    netlist, cycles = Netlist(folder / "design.json"), 1024
+    netlist, cycles = GateNetlist(folder / "design.json"), 1024
     for level in [1, 0] * cycles:
         apply(netlist.circuit, netlist.pins["clk"], level)
     return Activity(*np.array(netlist.activity()) / cycles)

@@ -57,7 +57,7 @@ def _multiplier(parameters: dict[str, str]) -> dict[str, Any]:
     return top_module(run_yosys("multiplier", {}, script) / "model.json")
 
 
-class Netlist:
+class GateNetlist:
     """Nets are numbered as in the file, with the constants as nets 0 and 1."""
 
     def __init__(self, path: Path) -> None:

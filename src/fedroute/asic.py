@@ -15,7 +15,7 @@ from .fpga.asic.mapping import Mapping, map_cells
 from .fpga.driver import Driver
 from .fpga.portable import portable
 from .fpga.power.gates import apply
-from .fpga.power.netlist import Netlist, top_module
+from .fpga.power.netlist import GateNetlist, top_module
 from .fpga.synthesis import TOP, accelerator
 from .fpga.tools import Tools
 from .model.agent import Agent
@@ -63,7 +63,7 @@ class Asic:
 
     def power_up(self) -> GateHarness:
         """The mapped gates after a reset, in the simulator that counts toggles."""
-        netlist = Netlist(self.mapping.twin())
+        netlist = GateNetlist(self.mapping.twin())
         harness = GateHarness(netlist)
         pins = Pins(harness, CLOCK_MHZ)
         for level in 1, 0:

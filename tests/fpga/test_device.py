@@ -49,6 +49,12 @@ def test_requests_give_the_right_bits(connection):
     Lockstep(engine, 0, 4, CpuEngine()).run(SMALL, Stimulus(0).requests(SMALL.architecture, 40))
 
 
+def test_the_widest_layer_loads_whole(connection):
+    driver, model = connection[1].driver, Model.random(Architecture.parse("16-32-1"), 0)
+    driver.load(model)
+    assert (driver.read()[0].masters == model.masters).all()
+
+
 @pytest.mark.parametrize("spoil", [flip_last, lambda data: data[:3] + data[4:]], ids=["flipped", "dropped"])
 def test_a_damaged_request_is_sent_again_and_counts_once(spoil):
     with VirtualBoard() as board, DeviceEngine(board.port, BAUD, timeout_s=3) as engine:

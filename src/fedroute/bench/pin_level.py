@@ -9,7 +9,7 @@ import numpy as np
 
 from ..fpga.board import Board
 from ..fpga.engine import ChipEngine
-from ..fpga.power.netlist import Netlist
+from ..fpga.power.netlist import GateNetlist
 from ..fpga.synthesis import synthesise
 from ..model.agent import Agent
 from ..tb.design import emitted
@@ -70,7 +70,7 @@ class Chip(NamedTuple):
         """A UP5K runs as its synthesised netlist, which gives toggles too; an ECP5 as RTL."""
         if board.device != "up5k":
             return cls(board.name, CompiledHarness(emitted(board.config)), board.clock_mhz, board.wake_us)
-        netlist = Netlist(synthesise(board).json)
+        netlist = GateNetlist(synthesise(board).json)
         return cls(board.name, GateHarness(netlist), board.clock_mhz, board.wake_us, netlist.activity)
 
 

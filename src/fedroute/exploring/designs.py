@@ -11,7 +11,7 @@ from ..bench.traffic import recorded_traffic
 from ..bench.workload import Workload
 from ..fpga.board import load_board
 from ..fpga.power.constants import DEFAULT_CONSTANTS, TYPICAL
-from ..fpga.power.netlist import Netlist
+from ..fpga.power.netlist import GateNetlist
 from ..fpga.synthesis import accelerator as top
 from ..fpga.synthesis import map_design
 from ..model.architecture import Architecture
@@ -87,7 +87,7 @@ def measure(config: Config, model: Model, delivered: float, pdr: float) -> Desig
     mapped = map_design(top(config, board.divisor), board.device)
 
     def power_up() -> Chip:
-        netlist = Netlist(mapped.json)
+        netlist = GateNetlist(mapped.json)
         name = f"The design with {config.lanes} lanes"
         return Chip(name, GateHarness(netlist), board.clock_mhz, board.wake_us, netlist.activity)
 
