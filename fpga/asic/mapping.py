@@ -14,6 +14,7 @@ from ..tools import Tools, run_yosys
 from .library import Library
 
 CLOCKS = ("clk", "sck")
+OLDEST_YOSYS = "0.62"
 _ABC = "+strash;&get,-n;&st;&dch;&nf;&put;topo;buffer,-N,8;upsize;dnsize"
 _MAP = (
     "read_liberty -lib -ignore_miss_func cells.lib; read_verilog design.v",
@@ -101,6 +102,7 @@ class Mapping:
 
 def map_cells(verilog: str, library: Library, tools: Tools = Tools.BUNDLED) -> Mapping:
     """``verilog`` defines the module `TOP`. Cached."""
+    tools.require("yosys", OLDEST_YOSYS)
     constraints = f"set_driving_cell {library.driver}\nset_load 10\n"
     files = {"design.v": verilog, "cells.lib": library.path, "abc.constraints": constraints}
     mapping = Mapping(library, run_yosys("asic", files, _MAP, tools))

@@ -52,7 +52,6 @@ def build_asic(
     from .fpga.asic.library import load_library
 
     library = load_library(liberty)
-    tools.require("yosys")
     require_verilator()
     check_folder(folder)
     with progress(f"Mapping to {library.process}"):

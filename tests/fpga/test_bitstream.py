@@ -17,6 +17,8 @@ from typer.testing import CliRunner
 from fedroute import building
 from fedroute.cli import make_app
 from fedroute.fpga import synthesis
+from fedroute.fpga.asic.library import Library
+from fedroute.fpga.asic.mapping import map_cells
 from fedroute.fpga.bitstream import close_timing
 from fedroute.fpga.board import BUILT_IN, load_board
 from fedroute.fpga.placement import place
@@ -176,6 +178,13 @@ def test_an_old_yosys_is_refused_at_once(tmp_path, monkeypatch, board, found, ne
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     with pytest.raises(FedrouteError, match=f"is version {found}, but {needed} is needed"):
         fedroute("build", "--board", board, "--tools", "system")
+
+
+def test_an_old_yosys_is_refused_for_an_asic(tmp_path, monkeypatch):
+    program(tmp_path / "bin/yosys", "echo Yosys 0.23")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    with pytest.raises(FedrouteError, match=r"but 0\.62 is needed"):
+        map_cells("", Library(tmp_path / "cells.lib", "cells", 1.8, "INV"), Tools.SYSTEM)
 
 
 def test_another_yosys_or_input_or_script_is_run_afresh(tmp_path, monkeypatch):
