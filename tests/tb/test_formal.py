@@ -60,7 +60,7 @@ HANGS = {
         Fault(Processor._sequence, "index.eq(index + 1)", "index.eq(index + 2)"),
         Fault(loading._multiply_into, "p.subtract(step,", "p.subtract(0,"),
     ],
-    "jobs-compact": [Fault(Sequencer._throttle, "Signal(BATCH)", "Signal(BATCH - 1)")],
+    "jobs-compact": [Fault(Sequencer._throttle, "Signal(BATCH)", "Signal(BATCH - 2)")],
 }
 
 
@@ -68,4 +68,4 @@ HANGS = {
 @pytest.mark.parametrize(("name", "fault"), [(name, fault) for name in HANGS for fault in HANGS[name]])
 def test_a_hang_too_deep_for_a_search_breaks_the_induction(name, fault):
     with fault.planted():
-        assert not prove(replace(BY_NAME[name], earliest=0, reach=1)).proved
+        assert not prove(replace(BY_NAME[name], fault=BY_NAME["rounding"].fault, earliest=0, reach=1)).proved
