@@ -20,6 +20,7 @@ from fedroute.model.message import Op
 from fedroute.model.weights import Model
 from fedroute.sim.dqn.federation import MODEL, REQUEST, ROUND_TIMER, TURN_TIMER, UPDATE
 from fedroute.sim.frame import DATA, FRAME, NOBODY
+from fedroute.sim.routers.batteries import LAST_CHARGE
 from fedroute.sim.routers.gradient import BEACON
 from fedroute.sim.scenario import load_scenario
 from fedroute.sim.simulation import Simulation
@@ -56,8 +57,8 @@ def copy_at(address, dtype):
 
 @pytest.fixture(scope="module")
 def run():
-    """Each node's log. Small batteries make the prices move."""
-    settings = {"energy.battery_j": 1.0} | {f"routers.fdrl.{name}": value for name, value in VALUES.items()}
+    """Each node's log. Small batteries make the prices move, and then sharpen."""
+    settings = {"energy.battery_j": 0.21} | {f"routers.fdrl.{name}": value for name, value in VALUES.items()}
     simulation = Simulation(load_scenario("field-50", settings), "fdrl", 1)
     nodes, memory, logs = simulation.nodes, simulation.memory, {}
 
@@ -92,6 +93,7 @@ def run():
     callbacks = [tap(*each) for each in hooks.items()]
     simulation.advance(1800)
     del callbacks
+    assert nodes["energy_j"].min() < 0.21 * LAST_CHARGE
     return simulation, {role: (index, logs[index]) for role, index in roles.items()}
 
 

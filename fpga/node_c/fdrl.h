@@ -62,6 +62,7 @@ typedef struct {
 
     int fault;
     int32_t value, pending, failures, routed;
+    float expected; /* The ETX of the hop on its way. */
     double price, lowest, lowest_s, counted_s;
     fdrl_filter traffic;
 

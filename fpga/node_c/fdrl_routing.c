@@ -49,7 +49,9 @@ static double own_level(const fdrl_node *node) {
 }
 
 static double price(const fdrl_node *node, double level) {
-    return isinf(level) ? 0 : exp(-FDRL_STEEPNESS * fmax(level - node->lowest, 0));
+    if (isinf(level)) return 0;
+    const double ending = fmin(fmax(1 - (node->lowest - node->status.idle_drain) / FDRL_LAST_CHARGE, 0), 1);
+    return exp(-FDRL_STEEPNESS * (1 + FDRL_SHARPENING * ending) * fmax(level - node->lowest, 0));
 }
 
 static void gossip(fdrl_node *node, double level, double reported_s) {
@@ -81,6 +83,7 @@ static void describe(const fdrl_node *node, const fdrl_neighbour *other, int fai
     const double etx = other->etx, own = own_cost(node, failures), cost = attempt_cost(node, other, failures);
     const double forecast_etx = (double)ONE / clamped(other->link.forecast, ONE / 16, ONE);
     const double staleness = fmin((node->status.now_s - other->heard_s) / FDRL_STALE_S, 1);
+    const double news_age = fmin((node->status.now_s - other->advert_s) / FDRL_STALE_S, 1);
     const double fragility = fmin(fmax(1 - other->margin_db / FDRL_SAFE_MARGIN_DB, 0), 1);
     const double features[FDRL_INPUTS] = {
         (etx - 1) / 8,
@@ -90,14 +93,17 @@ static void describe(const fdrl_node *node, const fdrl_neighbour *other, int fai
         fresh_queue(node, other) / 8.0,
         (forecast_etx - etx) * cost / 2,
         staleness * fragility * cost,
-        2.0 * node->traffic.forecast / ONE * cost,
+        news_age * (1 + (double)node->traffic.forecast / ONE) * other->price,
     };
     for (int n = 0; n < FDRL_INPUTS; n++)
         row[n] = (int8_t)quantised(features[n], FDRL_FEATURE_SCALE, INT8_MAX);
 }
 
-static double reward(const fdrl_node *node, const fdrl_neighbour *other, int attempts, size_t ack_bytes) {
-    return -(attempts * attempt_cost(node, other, node->failures) +
+static double reward(const fdrl_node *node, const fdrl_neighbour *other, int attempts, bool acked,
+                     size_t ack_bytes) {
+    const double charged =
+        FDRL_SURPRISE_WEIGHT * attempts + (1 - FDRL_SURPRISE_WEIGHT) * node->expected * acked;
+    return -(charged * attempt_cost(node, other, node->failures) +
              FDRL_QUEUE_WEIGHT * fresh_queue(node, other) +
              FDRL_DELIVERY_WEIGHT * (other->queue >= node->queue_limit) +
              FDRL_OVERHEAD_WEIGHT * (double)ack_bytes);
@@ -182,6 +188,7 @@ int fdrl_route(fdrl_node *node, fdrl_neighbour *const *candidates, int count, in
     node->failures = failures;
     int chosen = decide(node, candidates, count, true, failures);
     node->pending = chosen < 0 ? FDRL_NOBODY : candidates[chosen]->address;
+    if (chosen >= 0) node->expected = candidates[chosen]->etx;
     return chosen;
 }
 
@@ -198,7 +205,7 @@ void fdrl_sent(fdrl_node *node, fdrl_neighbour *receiver, int attempts, bool ack
 
     /* After a failed hop the packet is still here, so it is this node's own value that lies ahead. */
     int32_t target = onward(acked ? receiver->value : node->value);
-    target -= quantised(reward(node, receiver, attempts, length), FDRL_VALUE_SCALE, INT16_MAX);
+    target -= quantised(reward(node, receiver, attempts, acked, length), FDRL_VALUE_SCALE, INT16_MAX);
     int status = fedroute_learn(node->chip, clamped(target, -INT16_MAX, INT16_MAX));
     if (status) node->fault = status;
 }
@@ -225,6 +232,8 @@ void fdrl_hear_beacon(fdrl_node *node, fdrl_neighbour *sender, const uint8_t *pa
 
     if (length < FDRL_BEACON_BYTES || now_s < node->asked_s + FDRL_LONGEST_TURN_S) return;
     const uint8_t ahead = (uint8_t)(payload[10] - node->version);
+    const bool pioneer = (node->address + payload[10]) % FDRL_PIONEERS == 0;
+    if (ahead == 1 && sender->price > node->price + FDRL_DEARER && !pioneer) return;
     const bool newer = (ahead > 0 && ahead < 0x80) || !node->version;
     if (newer && (sender->address == node->status.parent || sender->etx < FDRL_GOOD_ETX)) {
         node->asked_s = now_s;

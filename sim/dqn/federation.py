@@ -22,6 +22,8 @@ TURNS = 48
 """One for each unit of rank. Nodes further away share the first."""
 LONGEST_TURN_S = 2.0
 GOOD_ETX = 1.5
+DEARER, PIONEERS = 0.25, 8
+"""One node in so many fetches a model even from a neighbour whose energy is this much dearer than its own."""
 
 
 @inlined
@@ -141,7 +143,10 @@ def overhear(node: Node, other: Neighbour, beacon: Frame) -> None:
     state: Federation = node.state.federation
     if beacon.cursor == beacon.length or node.now_s < state.asked_s + LONGEST_TURN_S:
         return
-    ahead = (get(beacon, 1) - state.version) & 0xFF
+    version = get(beacon, 1)
+    ahead = (version - state.version) & 0xFF
+    if ahead == 1 and other.price > node.state.price + DEARER and (node.address + version) % PIONEERS:
+        return
     parent = node.state.parent >= 0 and node.addresses[node.state.parent] == beacon.sender
     if (0 < ahead < 0x80 or state.version == 0) and (parent or other.etx < GOOD_ETX):
         state.asked_s = node.now_s

@@ -6,7 +6,7 @@ from .. import forecast
 from ..frame import DATA, NOBODY, Frame, get, put
 from ..loop.memory import call
 from ..node import Node, broadcast, set_wake_interval
-from ..routers import gradient
+from ..routers import batteries, gradient
 from . import federation, learner
 from .memory import Neighbour
 
@@ -17,7 +17,7 @@ GUESS_SAMPLES = 3
 @inlined
 def _take_note(node: Node, other: Neighbour, frame: Frame) -> None:
     """After a neighbour's advert."""
-    other.price = gradient.price(node, other.level, node.params.steepness)
+    other.price = batteries.price(node, other.level, node.params.steepness)
     other.extra = get(frame, node.state.parts.advert_bytes)
     if other.link.seen <= GUESS_SAMPLES:
         forecast.reset(other.link, int(forecast.ONE / max(other.etx, 1.0)), GUESS_SAMPLES)

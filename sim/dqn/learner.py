@@ -8,7 +8,7 @@ from .. import forecast
 from ..frame import NOBODY, Frame
 from ..loop.memory import call
 from ..node import Node, message_of, random
-from ..routers import gradient
+from ..routers import batteries, gradient
 from . import federation
 from .memory import Errors, Neighbour, State
 from .requests import ACTING, apply_masters, ask, learn_from, score_one
@@ -70,7 +70,7 @@ def _gather(node: Node, packet: Frame) -> int:
     state: State = node.state
     message, count = message_of(node), 0
     state.failures = packet.failures
-    state.price = gradient.price(node, gradient.level(node), node.params.steepness)
+    state.price = batteries.price(node, batteries.level(node), node.params.steepness)
     for slot in range(node.neighbour_count):
         other: Neighbour = node.neighbours[slot]
         if count == MAX_CANDIDATES or not gradient.eligible(node, slot, packet):
@@ -94,6 +94,7 @@ def decide(node: Node, packet: Frame, act: bool) -> int:
         return -1
     best, chosen, value = message.best + 0, message.chosen + 0, message.value + 0
     if act:
+        state.hop.etx = node.neighbours[state.slots[chosen]].etx
         state.chosen_value, state.decided_s = message.values[chosen], node.now_s
         for column in range(state.inputs):
             state.chosen.features[column] = message.features[chosen, column]

@@ -24,12 +24,13 @@ class Params(gradient.Params):
 
     steepness: F64 = parameter(30.0, tune=(5, 200), log=True)
     energy_weight: F64 = parameter(1.0)
-    latency_weight: F64 = parameter(0.02, tune=(0.002, 0.3), log=True)
+    latency_weight: F64 = parameter(0.03, tune=(0.002, 0.3), log=True)
     queue_weight: F64 = parameter(0.1, tune=(0, 0.5))
     delivery_weight: F64 = parameter(0.5, tune=(0, 4))
     overhead_weight: F64 = parameter(0.0)
+    surprise_weight: F64 = parameter(0.5, tune=(0, 1), limits=SHARE)
     discount: F64 = parameter(1.0, limits=SHARE)
-    worst_etx: F64 = parameter(16.0, tune=(2, 50), log=True)
+    worst_etx: F64 = parameter(30.0, tune=(2, 50), log=True)
     forecaster: I32 = parameter(Forecaster.IIR.value, limits=(0, len(Forecaster) - 1))
 
     learn: Bool = True
@@ -43,7 +44,7 @@ class Params(gradient.Params):
 
     federate: Bool = True
     central_share: F64 = parameter(0.0, limits=SHARE)
-    round_s: F64 = parameter(10800.0, limits=(1, 1e9))
+    round_s: F64 = parameter(21600.0, limits=(1, 1e9))
     drift: F64 = parameter(0.0)
     participation: F64 = parameter(1.0, limits=SHARE)
     aggregators: F64 = parameter(1.0, limits=SHARE)
@@ -59,6 +60,8 @@ class Hop:
     """The outcome of handing a packet to a neighbour."""
 
     attempts: I32
+    etx: F32
+    """The attempts that were expected."""
     acked: Bool
     overflow: Bool
     """The neighbour reported a full queue."""

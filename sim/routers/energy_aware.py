@@ -12,7 +12,7 @@ from fedroute.model.records import F32, F64
 from ..frame import Frame
 from ..node import Node, broadcast
 from ..router import Router, parameter
-from . import gradient
+from . import batteries, gradient
 
 CODES_PER_E = 1024
 """Path costs travel as logarithms, since they span many orders of magnitude."""
@@ -22,7 +22,7 @@ UPHILL = 1e30
 
 class Params(gradient.Params):
     steepness: F64 = parameter(30.0, tune=(5, 200), log=True)
-    attempt_cost: F64 = parameter(0.03, tune=(1e-3, 0.3), log=True)
+    attempt_cost: F64 = parameter(0.05, tune=(1e-3, 0.3), log=True)
     """What an attempt costs beyond its energy. It keeps paths short."""
     queue_cost: F64 = parameter(0.1, tune=(0, 1))
     """For each packet in a neighbour's queue."""
@@ -48,7 +48,7 @@ def coded_cost(code: int) -> float:
 
 @inlined
 def _own_cost(node: Node) -> float:
-    return node.params.attempt_cost + gradient.price(node, gradient.level(node), node.params.steepness)
+    return node.params.attempt_cost + batteries.price(node, batteries.level(node), node.params.steepness)
 
 
 @inlined
@@ -82,7 +82,7 @@ def _appraise(node: Node) -> None:
 def _take_note(node: Node, slot: int) -> None:
     other = node.neighbours[slot]
     other.onward = coded_cost(other.value)
-    other.price = gradient.price(node, other.level, node.params.steepness)
+    other.price = batteries.price(node, other.level, node.params.steepness)
 
 
 def start(node: Node) -> None:

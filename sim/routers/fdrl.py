@@ -46,20 +46,28 @@ def features(node: Node, other: Neighbour) -> tuple[float, ...]:
     cost = attempt_cost(node, other)
     forecast_etx = ONE / max(other.link.forecast, ONE // 16)
     staleness = min((node.now_s - other.heard_s) / STALE_S, 1.0)
+    news_age = min((node.now_s - other.advert_s) / STALE_S, 1.0)
     fragility = min(max(1 - other.margin_db / SAFE_MARGIN_DB, 0.0), 1.0)
     return (
         *hop_features(node, other),
         (forecast_etx - other.etx) * cost / 2,
         staleness * fragility * cost,
-        2 * node.state.traffic.forecast / ONE * cost,
+        news_age * (1 + node.state.traffic.forecast / ONE) * other.price,
     )
+
+
+@inlined
+def charged_attempts(node: Node, hop: Hop) -> float:
+    """Bad luck counts only in part: it is noisy, and it also teaches the node about the link."""
+    surprise = node.params.surprise_weight
+    return surprise * hop.attempts + (1 - surprise) * hop.etx * hop.acked
 
 
 @inlined
 def reward(node: Node, other: Neighbour, hop: Hop) -> float:
     params = node.params
     return -(
-        hop.attempts * attempt_cost(node, other)
+        charged_attempts(node, hop) * attempt_cost(node, other)
         + params.queue_weight * fresh_queue(node, other)
         + params.delivery_weight * hop.overflow
         + params.overhead_weight * hop.ack_bytes

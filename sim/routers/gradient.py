@@ -14,6 +14,7 @@ from fedroute.model.records import F32, F64, I16, I32, U8, Bool
 from ..frame import DATA, Frame, get, get_signed, put
 from ..node import HOLD, Node, assign, compose, find, random, remember, set_timer, spend, time_left
 from ..router import parameter
+from .batteries import gossip, level, level_code, read_level
 from .link_quality import LinkQuality, is_surprising, note_outcome, note_silence, note_strength
 
 BEACON, BEACON_TIMER = 1, 0
@@ -24,11 +25,7 @@ FAR = 0xFFFF * RANK_STEP
 """The rank of a node with no route."""
 RANK_SLACK = 1 / 16
 """Smaller changes leave the rank alone."""
-LEVEL_STEP = 2.0**-15
-ON_MAINS = 0xFFFF
 FIRST_BEACON_S = 1.0
-GOSSIP_BEACONS = 8
-"""News of a low battery is forgotten after so many beacon intervals, so a dead node sets no prices."""
 LONG_WAY = 12
 """A packet that has made so many hops may be circling, and takes only steps that are clearly downhill."""
 QUEUE_MEMORY_S = 1.0
@@ -36,16 +33,23 @@ QUEUE_MEMORY_S = 1.0
 REPEATING = 0.1
 MOST_MISSES = 48
 """A neighbour that leaves so many attempts in a row unanswered has no route until it is heard again."""
-RANK_HEADROOM, HOLD_DOWN_S = 16.0, 60.0
-"""A rank this far above twice its best is counting to infinity, and is refused for so long."""
+RANK_HEADROOM, PATIENCE_S = 16.0, 90.0
+"""A rank this far above twice the node's best is counting to infinity, and is refused. While the node has
+no route its best rises with the square of the time, so that loops die out before long detours are taken."""
 SHUN_S = 2.0
 """A packet whose hop has failed avoids the neighbours that failed this recently."""
 
 
 class Params:
-    beacon_s: F64 = parameter(900.0, tune=(120, 3600), log=True, limits=(0.1, 1e9))
+    beacon_s: F64 = parameter(1000.0, tune=(120, 3600), log=True, limits=(0.1, 1e9))
+    sink_beacon_s: F64 = parameter(120.0, tune=(30, 1200), log=True, limits=(0.1, 1e9))
+    """A sink on mains power beacons this often: a link to it that has just come up spares a busy relay."""
+    rank_gain: F64 = parameter(0.25, tune=(0.1, 1))
+    """A fall in rank brings the beacon forward at this share of the rise that would."""
     news_s: F64 = parameter(200.0, tune=(10, 1000))
     """An ACK carries an advert if that neighbour has had none for so long."""
+    news_drain: F64 = parameter(0.001, tune=(3e-4, 0.03), log=True)
+    """Or if this share of a battery has been spent on traffic since."""
     memory: F64 = parameter(40.0, tune=(8, 200), log=True, limits=(2, 1e6))
     """Attempts that a link's estimate remembers."""
     linger_s: F64 = parameter(0.02, tune=(0, 0.05))
@@ -77,6 +81,7 @@ class Neighbour(LinkQuality):
     level: F32
     """As advertised; infinite on mains power."""
     told_rank: F32
+    told_level: F32
     repeats: F32
     """The share of its data frames that had arrived before."""
     value: I16
@@ -88,25 +93,6 @@ class Neighbour(LinkQuality):
     heard_s: F64
     told_s: F64
     failed_s: F64
-
-
-@inlined
-def _drift(node: Node) -> float:
-    return node.baseline_w * node.now_s / node.usual_capacity_j
-
-
-@inlined
-def level(node: Node) -> float:
-    """The battery as a share of a usual one, but for the idle drain that all share: old news stays true."""
-    if node.mains or node.is_sink:
-        return math.inf
-    return min(node.energy_j / node.usual_capacity_j, (ON_MAINS - 1) * LEVEL_STEP) + _drift(node)
-
-
-@inlined
-def price(node: Node, of_level: float, steepness: float) -> float:
-    """Of a joule from a battery at that level: 1 at the lowest heard of, and 0 on mains power."""
-    return 0.0 if of_level == math.inf else math.exp(-steepness * max(of_level - node.state.lowest, 0.0))
 
 
 @inlined
@@ -123,28 +109,10 @@ def begin(node: Node) -> None:
 
 
 @inlined
-def _gossip(node: Node, heard: float, reported_s: float) -> None:
-    state = node.state
-    if heard <= state.lowest or node.now_s - state.lowest_s > GOSSIP_BEACONS * node.params.beacon_s:
-        state.lowest, state.lowest_s = heard, reported_s
-
-
-@inlined
-def _level_code(node: Node, of_level: float) -> int:
-    return ON_MAINS if of_level == math.inf else max(round((of_level - _drift(node)) / LEVEL_STEP), 0)
-
-
-@inlined
-def _read_level(node: Node, frame: Frame) -> float:
-    code = get(frame, 2)
-    return math.inf if code == ON_MAINS else code * LEVEL_STEP + _drift(node)
-
-
-@inlined
 def advertise(node: Node, frame: Frame) -> None:
     put(frame, math.ceil(node.state.rank / RANK_STEP), 2)
     put(frame, node.state.value, 2)
-    put(frame, _level_code(node, level(node)), 2)
+    put(frame, level_code(node, level(node)), 2)
     put(frame, min(node.queue, 0xFF), 1)
 
 
@@ -152,9 +120,9 @@ def advertise(node: Node, frame: Frame) -> None:
 def _read_advert(node: Node, slot: int, frame: Frame) -> None:
     other = node.neighbours[slot]
     other.rank, other.value = get(frame, 2) * RANK_STEP, get_signed(frame, 2)
-    other.level, other.queue, other.advert_s = _read_level(node, frame), get(frame, 1), node.now_s
+    other.level, other.queue, other.advert_s = read_level(node, frame), get(frame, 1), node.now_s
     other.mains = other.level == math.inf
-    _gossip(node, other.level, node.now_s)
+    gossip(node, other.level, node.now_s)
 
 
 @inlined
@@ -166,14 +134,15 @@ def beacon(node: Node) -> Frame:
             if node.now_s - node.neighbours[slot].heard_s > 1.5 * params.beacon_s:
                 note_silence(node.neighbours[slot], params.memory)
         _rerank(node)
-    _gossip(node, level(node), node.now_s)
+    gossip(node, level(node), node.now_s)
     frame = compose(node, BEACON)
     advertise(node, frame)
-    put(frame, _level_code(node, state.lowest), 2)
+    put(frame, level_code(node, state.lowest), 2)
     put(frame, min(math.ceil((node.now_s - state.lowest_s) / params.beacon_s * 16), 0xFF), 1)
     state.beaconed_rank, state.beaconed_s = state.rank, node.now_s
     state.interval_s = min(4 * state.interval_s, params.beacon_s)
-    set_timer(node, BEACON_TIMER, state.interval_s * (0.75 + 0.5 * random(node)))
+    wait_s = min(state.interval_s, params.sink_beacon_s) if node.is_sink and node.mains else state.interval_s
+    set_timer(node, BEACON_TIMER, wait_s * (0.75 + 0.5 * random(node)))
     return frame
 
 
@@ -203,17 +172,20 @@ def _rerank(node: Node) -> None:
     for slot in range(node.neighbour_count):
         if rank_through(node, slot) < rank:
             rank, parent = rank_through(node, slot), slot
-    if state.parent < 0 and node.now_s - state.stranded_s > HOLD_DOWN_S:
-        state.best_rank = FAR
-    if rank > 2 * state.best_rank + RANK_HEADROOM:
+    needed = (rank - RANK_HEADROOM) / 2
+    allowed = state.best_rank + (state.parent < 0) * ((node.now_s - state.stranded_s) / PATIENCE_S) ** 2
+    if needed > allowed:
         rank, parent = FAR, -1
+    elif parent >= 0 and needed > state.best_rank:
+        state.best_rank = allowed
     if parent < 0:  # whatever it has heard may lead back through itself
         for slot in range(node.neighbour_count):
             node.neighbours[slot].rank = FAR
     if parent < 0 <= state.parent:
         state.interval_s, state.stranded_s = FIRST_BEACON_S, node.now_s
     state.rank, state.parent, state.best_rank = rank, parent, min(state.best_rank, rank)
-    if abs(rank - state.beaconed_rank) > 1 + 0.3 * min(rank, state.beaconed_rank):
+    notable = 1 + 0.3 * min(rank, state.beaconed_rank)
+    if not -notable * node.params.rank_gain <= rank - state.beaconed_rank <= notable:
         hurry(node)
 
 
@@ -256,8 +228,8 @@ def hear(node: Node, frame: Frame) -> int:
     other.heard_s = node.now_s
     note_strength(other, frame.rssi_dbm - node.noise_dbm, 0.5, node.params.memory)
     _read_advert(node, slot, frame)
-    lowest = _read_level(node, frame)
-    _gossip(node, lowest, node.now_s - get(frame, 1) * node.params.beacon_s / 16)
+    lowest = read_level(node, frame)
+    gossip(node, lowest, node.now_s - get(frame, 1) * node.params.beacon_s / 16)
     _reconsider(node, slot)
     if other.rank >= FAR > state.rank:  # it is looking for a route
         hurry(node)
@@ -276,9 +248,10 @@ def needs_news(node: Node, frame: Frame) -> bool:
         if child.repeats > REPEATING:
             spend(node, 0.0, node.params.linger_s)
         due = node.now_s - child.told_s >= node.params.news_s or 2 * node.queue > node.queue_limit
+        due |= child.told_level - level(node) > node.params.news_drain
         if not (due or frame.duplicate or state.rank > child.told_rank + 0.5 or frame.hops > 2 * LONG_WAY):
             return False
-        child.told_s, child.told_rank = node.now_s, state.rank
+        child.told_s, child.told_rank, child.told_level = node.now_s, state.rank, level(node)
     return True
 
 

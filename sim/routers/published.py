@@ -7,7 +7,7 @@ so that they differ from it only in their own idea. docs/fdrl.md lists what each
 from ..dqn.memory import Hop, Neighbour
 from ..forecast import ONE
 from ..node import Node
-from .fdrl import FDRL, hop_features, reward
+from .fdrl import FDRL, charged_attempts, hop_features, reward
 from .gradient import fresh_queue
 
 METRES_A_STEP = 2.0
@@ -59,7 +59,7 @@ def stable_queue_reward(node: Node, other: Neighbour, hop: Hop) -> float:
 def criterion_reward(node: Node, other: Neighbour, hop: Hop) -> float:
     """Model 1 learns energy and model 2 the rest. Each is doubled, since fusing takes their mean."""
     whole = reward(node, other, hop)
-    energy = -hop.attempts * node.params.energy_weight * (node.state.price + other.price)
+    energy = -charged_attempts(node, hop) * node.params.energy_weight * (node.state.price + other.price)
     return whole if hop.criterion == 0 else 2 * energy if hop.criterion == 1 else 2 * (whole - energy)
 
 

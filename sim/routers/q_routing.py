@@ -12,7 +12,7 @@ from fedroute.model.records import F32, F64
 from ..frame import DATA, Frame
 from ..node import Node, broadcast, random
 from ..router import Router, parameter
-from . import gradient
+from . import batteries, gradient
 from .energy_aware import coded_cost, cost_code
 
 
@@ -45,8 +45,8 @@ def _report(node: Node) -> None:
 @inlined
 def _learn(node: Node, slot: int, attempts: float, rate: float) -> None:
     other, params = node.neighbours[slot], node.params
-    prices = gradient.price(node, gradient.level(node), params.steepness)
-    prices += gradient.price(node, other.level, params.steepness)
+    prices = batteries.price(node, batteries.level(node), params.steepness)
+    prices += batteries.price(node, other.level, params.steepness)
     target = (
         attempts * (1 + params.energy_weight * prices)
         + params.queue_weight * other.queue

@@ -9,14 +9,15 @@ from .model.errors import FedrouteError
 from .model.weights import Model
 from .sim import forecast, frame
 from .sim.dqn import federation, hooks, learner, memory, parcels, updates
-from .sim.routers import fdrl, gradient
+from .sim.routers import batteries, fdrl, gradient
 
 SOURCES = sorted(Path(fpga.__file__).with_name("node_c").glob("fdrl*.[ch]"))
 
 _CONSTANTS = {
     frame: "BROADCAST NOBODY",
-    gradient: "BEACON RANK_STEP LEVEL_STEP ON_MAINS GOSSIP_BEACONS QUEUE_MEMORY_S",
-    federation: "UPDATE MODEL REQUEST TURNS LONGEST_TURN_S GOOD_ETX",
+    gradient: "BEACON RANK_STEP QUEUE_MEMORY_S",
+    batteries: "LEVEL_STEP ON_MAINS GOSSIP_BEACONS LAST_CHARGE SHARPENING",
+    federation: "UPDATE MODEL REQUEST TURNS LONGEST_TURN_S GOOD_ETX DEARER PIONEERS",
     parcels: "FRAGMENT_BYTES CRC_BITS",
     updates: "VERSION_BITS SAMPLE_BITS SHIFT_BITS",
     memory: "FEATURE_SCALE VALUE_SCALE",
@@ -26,7 +27,7 @@ _CONSTANTS = {
 }
 _PARAMETERS = (
     "beacon_s steepness energy_weight latency_weight queue_weight delivery_weight overhead_weight discount "
-    "rate explore replay round_s drift update_bits model_bits"
+    "surprise_weight rate explore replay round_s drift update_bits model_bits"
 )
 
 

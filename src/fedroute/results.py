@@ -132,9 +132,9 @@ def _trial(run: Run, scenario: Scenario, folder: Path) -> Trial:
     trial = Trial.of(
         scenario, locate(run.router, file).with_values(run.parameters), run.seed, run.engine, model
     )
-    files = {"deployment": scenario.deployment.file, "router": file, "model": model or "The shipped model"}
+    files = {"deployment": scenario.deployment.file, "router": file, "model": model}
     for role, path in files.items():
-        if trial.digests.get(role) != run.digests.get(role):
+        if path and trial.digests.get(role) != run.digests.get(role):
             raise FedrouteError(
                 f"{path} has changed since the runs were recorded: restore the {role} that they used."
             )

@@ -56,13 +56,18 @@ def test_excess_loss_is_counted_from_each_changes_own_control():
         "new nodes": (12, 20),
     }
     frame = runs(
-        lambda seed, case, router: {"lost": 1000 * seed + lost[case][router != "fdrl"]},
+        lambda seed, case, router: {
+            "lost": 1000 * seed + lost[case][router != "fdrl"],
+            "lifetime_h": 7 if seed == 4 else np.nan,
+        },
         case=lost,
         router=[targets.OURS, targets.LOCAL],
     )
     verdicts = list(targets.recovery(frame))
     assert [each.verdict for each in verdicts] == ["met", "missed", "missed", "met", "met"]
-    assert verdicts[-1].evidence == "13 packets against 50"
+    assert (
+        verdicts[-1].evidence == "13 packets against 50. Runs in which a battery ran out hold 39% of its loss"
+    )
     assert {each.verdict for each in targets.recovery(frame[frame.seed == 0])} == {"undecided"}
 
 

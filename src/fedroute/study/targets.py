@@ -77,6 +77,11 @@ def federation(runs: Any) -> Iterator[Verdict]:
     yield _target(claim, MOST_FEDERATION_COST - cost.mean, f"{figure(*cost)}%")
 
 
+def _drained_share(frame: Any) -> float:
+    runs = frame[(frame["router"] == LOCAL) & frame["case"].isin(CONTROLS)]
+    return runs["lost"][runs["lifetime_h"].notna()].sum() / max(runs["lost"].sum(), 1)
+
+
 def recovery(frame: Any) -> Iterator[Verdict]:
     def excess(router: str, changes: list[str]) -> Interval:
         lost = {case: _of(runs, "lost", router) for case, runs in frame.groupby("case")}
@@ -91,6 +96,8 @@ def recovery(frame: Any) -> Iterator[Verdict]:
             surplus, evidence = -1, f"{evidence}: no loss beyond chance to halve"
         else:
             surplus = local.mean / 2 - ours.mean
+        if len(changes) > 1:
+            evidence += f". Runs in which a battery ran out hold {_drained_share(frame):.0%} of its loss"
         yield _target(f"Federation halves local learning's excess loss: {name}", surplus, evidence)
 
 

@@ -81,3 +81,33 @@ def test_energy_aware_comes_near_the_bound_where_rpl_does_not():
             )
     assert 0.93 < np.mean(shares["energy-aware"]) < 1
     assert np.mean(shares["rpl"]) < 0.7
+
+
+def lifetime(router, settings):
+    runs = (simulate(load_scenario("field-100", settings), router, seed) for seed in range(2))
+    return sum(each.summary["lifetime_s"] for each in runs)
+
+
+def test_the_sinks_beacons_find_links_that_fading_lifts():
+    fading = {"radio.fading_db": 4}
+    assert lifetime("energy-aware", fading) > 1.02 * lifetime("energy-aware:sink_beacon_s=1000", fading)
+
+
+def test_the_busiest_batteries_run_out_together():
+    tables = (simulate(load_scenario("field-100"), "energy-aware", seed).nodes for seed in range(1, 4))
+    assert np.mean([nodes.spent_j[~nodes.sink].nlargest(8).min() for nodes in tables]) > 0.994 * 5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_field_cut_off_from_its_sink_does_not_drain_itself(seed):
+    network = resolve(load_scenario("field-100"), seed)
+    around = [network.ids[node] for node in network.links.sender[network.sink[network.links.receiver]]]
+    settings = {"changes": [{"kind": "fail", "at_s": 1800, "nodes": around}], "run.duration_s": 14400}
+    nodes = simulate(load_scenario("field-100", settings), "energy-aware", seed).nodes
+    assert nodes.spent_j[~nodes.sink].max() < 2 * nodes.idle_j.max()
+
+
+def test_a_very_long_detour_is_taken_within_a_quarter_of_an_hour():
+    settings = {"changes": [{"kind": "fail", "at_s": 2000, "nodes": [1]}], "energy.battery_j": 50}
+    packets = run(nx.cycle_graph(60), "energy-aware", settings).packets
+    assert (packets.query("2900 < born_s < 7000").fate == "delivered").mean() > 0.999
