@@ -152,8 +152,11 @@ def _gist(error: Exception) -> str:
     """numba's complaint without its pipeline's trace."""
     if isinstance(error, KeyError):
         return f"there is no field {error}."
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    lines = [line for line in lines if not line.startswith(("Failed in", "During:"))]
-    place = next((line for line in lines if line.startswith("File ")), "").rstrip(":")
+    # A fault inside a called function comes last, after the signatures that numba tried.
+    innermost = str(error).rpartition("raised a specific error:")[2]
+    lines = [line.strip() for line in innermost.splitlines() if line.strip()]
+    lines = [line for line in lines if "Failed in" not in line and not line.startswith("During:")]
+    places = (line for line in lines if line.startswith("File ") and "dqn/parts.py" not in line)
+    place = next(places, "").rstrip(":")
     hint = " (mark the functions that hooks call with @inlined)" * ("<class 'function'>" in lines[0])
     return f"{lines[0]:.300}{hint}. {place}".strip()

@@ -167,6 +167,16 @@ def test_a_faulty_file_is_refused(tmp_path, source, cause):
         run(str(tmp_path / "mine.py"))
 
 
+def test_a_fault_in_a_variants_own_function_is_named(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from fedroute.sim.routers.fdrl import FDRL\n"
+        "def reward(node, other, hop): return misspelt(hop)\n"
+        "ROUTERS = [FDRL.variant('mine', reward=reward)]"
+    )
+    with pytest.raises(FedrouteError, match=r"reward function of mine .* 'misspelt' is not defined\.$"):
+        run(str(tmp_path / "mine.py"))
+
+
 def test_an_edited_file_is_compiled_again(tmp_path):
     delivered = []
     for answer in 0, -4:
