@@ -29,6 +29,7 @@ from fedroute.tb.harness import CompiledHarness
 from fedroute.tb.pins import Pins, SpiPins
 from fedroute.tb.stimulus import request
 
+BATTERY_J = 0.168
 VALUES = {"round_s": 400.0, "beacon_s": 200.0}
 HOOK = ctypes.CFUNCTYPE(ctypes.c_int64, c_void_p, c_void_p, c_void_p)
 TRANSFER = ctypes.CFUNCTYPE(ctypes.c_bool, c_void_p, c_void_p, c_void_p, c_size_t)
@@ -58,7 +59,9 @@ def copy_at(address, dtype):
 @pytest.fixture(scope="module")
 def run():
     """Each node's log. Small batteries make the prices move, and then sharpen."""
-    settings = {"energy.battery_j": 0.21} | {f"routers.fdrl.{name}": value for name, value in VALUES.items()}
+    settings = {"energy.battery_j": BATTERY_J} | {
+        f"routers.fdrl.{name}": value for name, value in VALUES.items()
+    }
     simulation = Simulation(load_scenario("field-50", settings), "fdrl", 1)
     nodes, memory, logs = simulation.nodes, simulation.memory, {}
 
@@ -93,7 +96,7 @@ def run():
     callbacks = [tap(*each) for each in hooks.items()]
     simulation.advance(1800)
     del callbacks
-    assert nodes["energy_j"].min() < 0.21 * LAST_CHARGE
+    assert nodes["energy_j"].min() < BATTERY_J * LAST_CHARGE
     return simulation, {role: (index, logs[index]) for role, index in roles.items()}
 
 
