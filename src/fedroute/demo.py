@@ -161,7 +161,8 @@ def _plot_batteries(comparison: "Comparison") -> bytes:
             axes.plot(
                 hours, 100 * run.batteries[:, ~run.network.sink], color=colour, linewidth=0.5, alpha=0.6
             )
-            title = f"{name}: {hours.iloc[-1]:.1f} h, {run.summary['pdr']:.2%} delivered"
+            delivered, generated = run.summary["delivered"], run.summary["generated"]
+            title = f"{name}: {hours.iloc[-1]:.1f} h\n{delivered:,} of {generated:,} delivered"
             axes.set(title=title, xlabel="Hours", xlim=(0, 1.03 * longest_h), ylim=(0, 100))
         panels[0].set_ylabel("Each node's battery (%)")
         figure.suptitle(f"{NETWORK}, simulated on seed 0 until the first battery is empty", color=style.MUTED)
