@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from interfaces import time_call, time_command
+from interfaces import print_times, time_call, time_command
 
 from fedroute.model.agent import Agent
 from fedroute.model.architecture import Architecture
 from fedroute.model.weights import Model
 from fedroute.tb.compiled import RtlEngine
-from fedroute.terminal import note, print_table
+from fedroute.terminal import note
 
 LARGEST = "16-20-16-8-1"
 COMMANDS = [
@@ -84,8 +84,7 @@ def main(words: list[str]) -> None:
         for shape, candidates in ("8-16-1", 8), (LARGEST, 32):
             for name, call in rtl_calls(shape, candidates):
                 cells.setdefault(name, []).extend([f"{shape}, {candidates} candidates", time_call(call)])
-    rows = ([name, *figures] for name, figures in cells.items())
-    print_table("Measured CPU time", ["", "N", "Time", "Large N", "Time"], rows)
+    print_times(cells)
 
 
 if __name__ == "__main__":

@@ -168,6 +168,11 @@ def agent_calls(scale: int) -> Iterator[tuple[str, int, Callable[[], object]]]:
     yield "Model.load", size, lambda: Model.load("saved.safetensors")
 
 
+def print_times(cells: dict[str, list[str]]) -> None:
+    rows = ([name, *figures] for name, figures in cells.items())
+    print_table("Measured CPU time", ["", "N", "Time", "Large N", "Time"], rows)
+
+
 def main(words: list[str]) -> None:
     def chosen(name: str) -> bool:
         return not words or any(word in name for word in words)
@@ -189,8 +194,7 @@ def main(words: list[str]) -> None:
             note(calls.__name__)
             for name, size, call in (job for scale in (1, 10) for job in calls(scale)):
                 cells.setdefault(name, []).extend([f"{size:,}", time_call(call)])
-    rows = ([name, *figures] for name, figures in cells.items())
-    print_table("Measured CPU time", ["", "N", "Time", "Large N", "Time"], rows)
+    print_times(cells)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import onnx
 from google.protobuf import text_format
 from onnx import helper, numpy_helper
 
-from ..comparison import distinct_routers
 from ..fpga.board import BUILT_IN, load_board
 from ..fpga.power.constants import Constants, as_toml, load_constants
 from ..importing.from_onnx import read_onnx
@@ -16,6 +15,7 @@ from ..importing.samples import FEWEST_ROWS, read_samples
 from ..model.errors import FedrouteError
 from ..model.weights import SHIPPED_MODEL, Model
 from ..results import encode_results, read_results
+from ..sim.registry import find_router
 from ..sim.scenario import load_scenario
 from ..sim.validation.fuzzing import Findings, fuzz_readers
 from ..study.plan import read_plan
@@ -75,7 +75,7 @@ def _onnx(path: Path) -> None:
 
 
 def _results_text() -> str:
-    trial = Trial.of(load_scenario("field-9"), distinct_routers(["rpl"])[0])
+    trial = Trial.of(load_scenario("field-9"), find_router("rpl"))
     return json.dumps(json.loads(encode_results([(trial, {"pdr": 0.5})])), indent=0)
 
 
